@@ -1,0 +1,1 @@
+"""Benchmarks that write the tables under docs/. Each module runs as `python -m benchmarks.NAME CORPUS`."""
