@@ -52,6 +52,11 @@ def spectrum_at(basis: Basis, hertz: Array) -> Array:
     return np.where(hertz <= edge, np.interp(hertz, basis.spectrum_hz, basis.spectrum), beyond)
 
 
+def power_below(basis: Basis, hertz: float) -> float:
+    """The share of the source's power that lies below `hertz`."""
+    return float(spectrum_at(basis, np.linspace(0, hertz, 4096)).mean() * hertz)
+
+
 def widen(parts: Array, low_rate: int, mixture: Array, rate: int, bases: Sequence[Basis]) -> Array:
     """`parts` (sources, length) at the rate of the 1-D `mixture`, with the band that they lack shared among them.
 

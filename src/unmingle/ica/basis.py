@@ -8,7 +8,7 @@ from unmingle.arrays import Array
 from unmingle.ica.density import EXPONENT_RANGE, log_density
 
 MAX_TAPS = 512
-QUANTILES = 16
+MAX_SHAPES = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +35,8 @@ class Basis:
     """(bins,): the examples' mean power per hertz, over their whole band."""
     spectrum_hz: Array
     """(bins,): the frequencies of `spectrum`, rising."""
-    levels: Array
-    """(`QUANTILES`, bands): quantiles over time of the power per hertz, in even bands from 0 to half of `rate`."""
+    shapes: Array
+    """(shapes, bands): typical magnitude spectra, from 0 to half of `rate`. They serve only to estimate the gains."""
 
     @property
     def taps(self) -> int:
@@ -60,11 +60,13 @@ class Basis:
         if not isinstance(self.rate, int) or not 1 <= self.rate <= 1_000_000:
             raise ValueError(f"the rate is {self.rate!r}, not a whole number of hertz from 1 to 1000000")
         taps, bars, bins = np.size(self.exponents), np.size(self.histogram_edges) - 1, np.size(self.spectrum)
-        bands = np.size(self.levels) // QUANTILES
+        shapes, bands = np.shape(self.shapes) if np.ndim(self.shapes) == 2 else (0, 0)
         if not 2 <= taps <= MAX_TAPS:
             raise ValueError(f"there are {taps} exponents, not 2 to {MAX_TAPS}")
         if bars < 1 or min(bins, bands) < 2:
-            raise ValueError("the histograms, the spectrum or the levels are empty")
+            raise ValueError("the histograms, the spectrum or the shapes are empty")
+        if not 1 <= shapes <= MAX_SHAPES:
+            raise ValueError(f"there are {shapes} shapes, not 1 to {MAX_SHAPES}")
         for name, shape, low, high in [
             ("filters", (taps, taps), -1e4, 1e4),
             ("exponents", (taps,), *EXPONENT_RANGE),
@@ -73,7 +75,7 @@ class Basis:
             ("histogram_edges", (bars + 1,), -1e6, 1e6),
             ("spectrum", (bins,), 1e-20, 1e6),
             ("spectrum_hz", (bins,), 0, 1e6),
-            ("levels", (QUANTILES, bands), 0, 1e6),
+            ("shapes", (shapes, bands), 0, 1.001),
         ]:
             values = getattr(self, name)
             if not isinstance(values, np.ndarray) or values.dtype != np.float32 or values.shape != shape:

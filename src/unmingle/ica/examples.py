@@ -11,7 +11,7 @@ from unmingle.frames import Stft, power
 from unmingle.ica import density
 from unmingle.ica.bands import resample, without_rumble
 from unmingle.ica.basis import MAX_TAPS, Basis
-from unmingle.ica.gains import level_quantiles
+from unmingle.ica.gains import typical_shapes
 from unmingle.metrics import energy
 
 WINDOW_S = 0.032
@@ -51,11 +51,11 @@ class Examples:
 
         self.rate = max(min(rate, MAX_RATE, int(MAX_TAPS / window_s)), 1)
         samples = resample(samples, rate, self.rate)
-        self._levels = level_quantiles(samples, self.rate)
         self.taps = max(min(round(window_s * self.rate), MAX_TAPS, len(samples) // SAMPLES_PER_TAP), 4)
         samples = np.resize(samples, max(len(samples), 64 * self.taps))
         self._random = np.random.default_rng(0)
         samples += FLOOR**0.5 * self._random.standard_normal(len(samples), np.float32)
+        self._shapes = typical_shapes(samples, self.rate)
         self._windows = sliding_window_view(samples, self.taps)
 
     def draw(self, count: int) -> Array:
@@ -81,5 +81,5 @@ class Examples:
             histogram_edges=edges,
             spectrum=self._spectrum,
             spectrum_hz=self._spectrum_hz,
-            levels=self._levels,
+            shapes=self._shapes,
         )

@@ -28,10 +28,10 @@ class Prior:
         padded[self._part] = part
         return np.ascontiguousarray(sliding_window_view(padded, self.taps)[:: self.hop]) @ self.filters.T
 
-    def weights(self, squares: Array, gain: float) -> Array:
+    def weights(self, squares: Array, gain: float | Array) -> Array:
         """u, such that the cost's derivative in a coefficient s is u·s, given `squares` = s² + ε."""
         weights = density.precisions(squares, self.exponents)
-        weights *= (gain * self.scales) ** -self.exponents * (self.hop / self.taps)
+        weights *= np.exp(-self.exponents * np.log(gain * self.scales)) * (self.hop / self.taps)
         return weights
 
     def gradient(self, coefficients: Array, weights: Array) -> Array:

@@ -35,6 +35,6 @@ def _separate_channel(channel: Array, rate: int, bases: Sequence[Basis], progres
     if level < 1e-9:
         parts = np.zeros((len(bases), len(low)), np.float32)
     else:
-        shares = estimate_shares(sounding / level, low_rate, bases)
+        shares = estimate_shares(low / level, low_rate, bases)
         parts = level * infer(low / level, low_rate, bases, shares, progress)
     return parts if low_rate == rate else widen(parts, low_rate, channel, rate, bases)
