@@ -1,4 +1,4 @@
-"""The band that the filters work in: rumble lies below it, and at high rates some of the audio lies above."""
+"""What the filters leave out: rumble below their band, pauses, and at high rates the audio above their band."""
 
 from collections.abc import Sequence
 
@@ -20,6 +20,13 @@ def without_rumble(samples: Array, rate: int) -> Array:
     rise = (np.arange(min(int(10 * limit) + 1, size)) / limit) ** 8
     cosines[: len(rise)] *= rise / (1 + rise)
     return scipy.fft.idct(cosines)[: len(samples)]
+
+
+def without_pauses(samples: Array, rate: int) -> Array:
+    """1-D `samples` less the stretches that are 40 dB below their mean power."""
+    size = max(round(0.032 * rate), 16)
+    powers = np.add.reduceat(np.square(samples), np.arange(0, len(samples), size))
+    return samples[np.repeat(powers >= 1e-4 * powers.mean(), size)[: len(samples)]]
 
 
 def resample(samples: Array, rate: int, new_rate: int, length: int | None = None) -> Array:

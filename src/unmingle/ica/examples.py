@@ -9,26 +9,19 @@ from unmingle.arrays import Array
 from unmingle.errors import UnmingleError
 from unmingle.frames import Stft, power
 from unmingle.ica import density
-from unmingle.ica.bands import resample, without_rumble
+from unmingle.ica.bands import resample, without_pauses, without_rumble
 from unmingle.ica.basis import MAX_TAPS, Basis
 from unmingle.ica.gains import typical_shapes
 from unmingle.metrics import energy
 
-WINDOW_S = 0.032
-DEFAULT_MIN_TAPS = 64
+WINDOW_S = 0.064
+DEFAULT_MIN_TAPS = 256
 """At low rates the default window grows to hold this many samples."""
 SAMPLES_PER_TAP = 16
 """Short examples get a shorter window, so that the filters do not learn them by heart."""
 MAX_RATE = 48_000
 FLOOR = 1e-4
 """The power of the white noise added to the examples. It gives a tone or an empty band a density."""
-
-
-def without_pauses(samples: Array, rate: int) -> Array:
-    """1-D `samples` less the stretches that are 40 dB below their mean power."""
-    size = max(round(0.032 * rate), 16)
-    powers = np.add.reduceat(np.square(samples), np.arange(0, len(samples), size))
-    return samples[np.repeat(powers >= 1e-4 * powers.mean(), size)[: len(samples)]]
 
 
 class Examples:

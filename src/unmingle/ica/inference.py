@@ -11,24 +11,23 @@ from unmingle.ica.bands import filters_at, power_below
 from unmingle.ica.basis import Basis
 from unmingle.ica.prior import Prior
 
-STEPS = 10
+STEPS = 20
 OVERLAP = 4
 """Each sample lies in at least this many windows."""
-POSTERIOR = 2.0
-LOCAL = 0.05
+POSTERIOR = 1.5
+LOCAL = 0.1
 """ε is `POSTERIOR` times a coefficient's posterior variance, plus `LOCAL` times the mixture's power in its filter."""
 FEEDBACK = 0.5
-"""How fast the gains move to give each part its share of the mixture."""
-START = 1.0
+"""How fast a gain moves when its part takes more or less of the mixture than its share."""
 
 
 class _Source:
-    """One source's prior on the frames of `stft`, and the state of its part."""
+    """One source's prior, with its windows grouped by the frames of `stft`, and the state of its part."""
 
-    def __init__(self, basis: Basis, mixture: Array, rate: int, share: Array, start: Array, stft: Stft) -> None:
+    def __init__(self, basis: Basis, mixture: Array, rate: int, share: Array, stft: Stft) -> None:
         filters, kept = filters_at(basis, rate)
         taps, frames = len(kept), stft.count(len(mixture))
-        hop = min(1 << max(taps // OVERLAP, 1).bit_length() - 1, stft.hop)
+        hop = min(2 ** int(np.log2(max(taps / OVERLAP, 1))), stft.hop)
         self.prior = Prior(
             filters,
             basis.exponents[kept],
@@ -38,18 +37,19 @@ class _Source:
             count=frames * stft.hop // hop,
             lead=(taps + stft.hop - hop) // 2,
         )
-        centres = np.minimum(np.arange(frames) * stft.hop, len(mixture) - 1)
-        self.gain = np.sqrt(share[centres, None, None] / power_below(basis, rate / 2))
         self._by_frame = (frames, -1, taps)
         self._responses = power(scipy.fft.rfft(filters, stft.size))
+        self.coefficients = self.prior.analyse(share * mixture)
+
+        share = share[np.minimum(np.arange(frames) * stft.hop, len(mixture) - 1), None]
+        self.gain = np.sqrt(share / power_below(basis, rate / 2))[:, None]
         local = np.square(self.prior.analyse(mixture)).reshape(self._by_frame).mean(axis=1)
         local = np.pad(local, ((1, 1), (0, 0)), "edge")
         self._local = (local[:-2] + local[1:-1] + local[2:]) / 3 + 1e-6
-        self._smoothing = self._local * (start * (1 - start))[centres, None]
-        self.coefficients = self.prior.analyse(start * mixture)
+        self._smoothing = self._local * (share * (1 - share))
 
     def linearise(self) -> tuple[Array, Array]:
-        """The cost's gradient, and the inverse of its curvature in each frame and bin."""
+        """The cost's gradient, and the part's variance (the inverse of the cost's curvature) in each frame and bin."""
         squares = np.square(self.coefficients).reshape(self._by_frame)
         squares += self._smoothing[:, None]
         weights = self.prior.weights(squares, self.gain)
@@ -65,30 +65,29 @@ class _Source:
 def infer(
     mixture: Array, rate: int, bases: Sequence[Basis], shares: Array, progress: Progress = ignore_progress
 ) -> Array:
-    """The parts (sources, length) of a 1-D `mixture` of unit variance, given each source's share of its power.
+    """The parts (sources, length) of a 1-D `mixture` of unit variance, given the sources' `shares` of its power.
 
-    Each step bounds the cost by a parabola and moves to that parabola's lowest point along a conjugate direction.
+    Each step bounds the cost by a parabola, and goes to that parabola's lowest point along a conjugate direction.
     """
-    size = max(1 << (max(round(basis.window_s * rate) for basis in bases) - 1).bit_length(), 8)
+    size = 2 ** int(np.ceil(np.log2(max(8, *(round(basis.window_s * rate) for basis in bases)))))
     stft = Stft(size, size // 2)
-    starts = shares**START / (shares**START).sum(axis=0)
-    sources = [
-        _Source(basis, mixture, rate, share, start, stft)
-        for basis, share, start in zip(bases, shares, starts, strict=True)
-    ]
-    parts = starts * mixture
-    due = shares @ np.square(mixture)
-    direction, last_gradients, last_slope = np.zeros_like(parts), np.zeros_like(parts), np.inf
+    sources = [_Source(basis, mixture, rate, share, stft) for basis, share in zip(bases, shares, strict=True)]
+    parts = shares * mixture
+    # The error of a least-squares estimate is uncorrelated with the mixture, so its ⟨part, mixture⟩ is the source's
+    # energy. MAP parts miss that, in favour of the source with the heavier tails, until the gains make up for it.
+    due = parts @ mixture
+    direction, last_gradients, last_slope = np.zeros_like(parts), np.zeros_like(parts), -np.inf
     for step in range(STEPS):
         gradients, variances = map(np.stack, zip(*(source.linearise() for source in sources), strict=True))
+        # In each frame and bin, Newton's step under Σdᵢ = 0 is dᵢ = vᵢ(Σvⱼgⱼ / Σvⱼ − gᵢ).
         masks = variances / variances.sum(axis=0)
         spectra = stft.analyse(gradients)
-        newton = stft.synthesise(variances * ((masks * spectra).sum(axis=0) - spectra), len(mixture))
-        newton -= newton.mean(axis=0)
+        newton = stft.synthesise((variances * ((masks * spectra).sum(axis=0) - spectra))[:-1], len(mixture))
+        newton = np.vstack([newton, -newton.sum(axis=0)])
         slope = float(np.vdot(newton, gradients))
         if slope >= 0:
             break
-        direction *= min(max((slope - float(np.vdot(newton, last_gradients))) / -abs(last_slope), 0), 1)
+        direction *= min(max((slope - float(np.vdot(newton, last_gradients))) / last_slope, 0), 1)  # Polak-Ribière.
         direction += newton
         last_gradients, last_slope = gradients, slope
 
@@ -101,6 +100,6 @@ def infer(
             source.coefficients += distance * changes[index]
             source.smooth(variances[index] * (1 - masks[index]))
             if step:
-                source.gain *= float(due[index] / taken[index]) ** FEEDBACK
+                source.gain *= (due[index] / taken[index]) ** FEEDBACK
         progress((step + 1) / STEPS)
     return parts

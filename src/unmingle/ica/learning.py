@@ -9,10 +9,12 @@ from unmingle.ica import density
 from unmingle.ica.basis import Basis
 from unmingle.ica.examples import Examples
 
-STEPS = 200
+STEPS = 100
 BATCH = 1024
 STEP_SIZE = 0.3
 MOMENTUM = 0.8
+TRUST = 0.25
+"""The most that ‖ηD‖ may be. A batch is a noisy guide to hundreds of taps, and below 1, W keeps its inverse."""
 SMOOTHING = 0.1
 """√ε as a share of a coefficient's mean size: it rounds the density's peak, where the score has no bound."""
 
@@ -20,7 +22,7 @@ SMOOTHING = 0.1
 def learn(
     clips: Sequence[Array], rate: int, *, window_s: float | None = None, progress: Progress = ignore_progress
 ) -> Basis:
-    """The basis of the source that sounds in `clips`, which are mono and at `rate`. The window is 32 ms by default."""
+    """The basis of the source that sounds in `clips`, which are mono and at `rate`. The window is 64 ms by default."""
     examples = Examples(clips, rate, window_s)
     return examples.describe(maximise_likelihood(examples.draw, progress=progress))
 
@@ -62,6 +64,15 @@ def maximise_likelihood(
         product = curvature * curvature.T
         coupling = np.minimum(1, 0.8 * np.sqrt(product))  # Two Gaussian coefficients would make a singular block.
         velocity = MOMENTUM * velocity + (curvature.T * gradient - coupling * gradient.T) / (product - coupling**2)
+        velocity /= max(STEP_SIZE * _largest_stretch(velocity) / TRUST, 1)
         filters -= STEP_SIZE * min(1, 2 * (1 - step / steps)) * velocity @ filters
         progress((step + 1) / steps)
     return filters
+
+
+def _largest_stretch(matrix: Array) -> float:
+    """The spectral norm, by a few rounds of power iteration."""
+    vector = np.abs(matrix).sum(axis=0)
+    for _ in range(4):
+        vector = matrix.T @ (matrix @ vector) / (np.linalg.norm(vector) or 1)
+    return float(np.linalg.norm(vector)) ** 0.5

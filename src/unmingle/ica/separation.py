@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from unmingle.arrays import Array, Progress, ignore_progress, portion
-from unmingle.ica.bands import resample, widen, without_rumble
+from unmingle.ica.bands import resample, widen, without_pauses, without_rumble
 from unmingle.ica.basis import Basis
-from unmingle.ica.examples import without_pauses
 from unmingle.ica.gains import estimate_shares
 from unmingle.ica.inference import infer
 from unmingle.metrics import energy
