@@ -54,7 +54,7 @@ def filters_at(basis: Basis, rate: int) -> tuple[Array, Array]:
 def spectrum_at(basis: Basis, hertz: Array) -> Array:
     """The source's mean power per hertz. Past the band of its examples, it falls by 6 dB an octave."""
     edge = 0.9 * basis.spectrum_hz[-1]  # Resamplers and recorders roll off above this.
-    last = np.interp(np.linspace(0.75 * edge, edge, 64), basis.spectrum_hz, basis.spectrum).mean()
+    last = np.median(np.interp(np.linspace(0.75 * edge, edge, 64), basis.spectrum_hz, basis.spectrum))
     beyond = last * (edge / np.maximum(hertz, edge)) ** 2
     return np.where(hertz <= edge, np.interp(hertz, basis.spectrum_hz, basis.spectrum), beyond)
 
