@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from unmingle.arrays import Array
@@ -38,12 +37,21 @@ class Stft:
         padded = np.zeros((*samples.shape[:-1], (self.count(length) - 1) * self.hop + self.size), np.float32)
         padded[..., lead : lead + length] = samples
         frames = sliding_window_view(padded, self.size, axis=-1)[..., :: self.hop, :]
-        return scipy.fft.rfft(frames * self.window, overwrite_x=True)
+        return self.transform(frames)
+
+    def transform(self, frames: Array) -> Array:
+        """The spectra of (..., size) frames. numpy stays in single precision only when it normalises."""
+        return np.fft.rfft(frames * (self.window * self.size), norm="forward")
+
+    def inverse(self, spectra: Array) -> Array:
+        """Windowed frames. At a hop of half the size, their overlapping halves add up to the samples."""
+        frames = np.fft.irfft(spectra, self.size)
+        frames *= self.window
+        return frames
 
     def synthesise(self, spectra: Array, length: int) -> Array:
         """The `length` samples whose transform is nearest to `spectra`."""
-        frames = scipy.fft.irfft(spectra, self.size)
-        frames *= self.window
+        frames = self.inverse(spectra)
         kept = slice(self.size // 2, self.size // 2 + length)
         coverage = self._overlap_add(np.broadcast_to(self.window**2, frames.shape[-2:]))
         return self._overlap_add(frames)[..., kept] / coverage[kept]

@@ -1,0 +1,127 @@
+"""Options that several commands share, and the running of a job under them."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+import unmingle
+from unmingle.cli.terminal import progress_bar, tell
+
+SOURCE = "a model, an audio file, a folder of audio, or a time range of the mixture such as 0:03-0:08"
+
+Out = Annotated[str, Parameter(alias="-o", allow_leading_hyphen=True)]
+SourceWords = Annotated[
+    list[str] | None,
+    Parameter(
+        name=["--source", "-s"],
+        allow_leading_hyphen=True,
+        json_list=False,
+        metavar="[NAME=]SOURCE",
+        help=f"One source: {SOURCE}. Repeat it for each; a name given twice pools its examples.",
+    ),
+]
+MethodName = Literal["templates", "ica"]
+Fast = Annotated[bool, Parameter(help="Skip the network: quicker, and less clean.")]
+TunedFile = Annotated[Path | None, Parameter(help="Use the network that `unmingle tune` wrote to this file.")]
+Rest = Annotated[
+    bool, Parameter(help="Make a part, rest, of what no source explains. With one source this is always so.")
+]
+Overwrite = Annotated[bool, Parameter(help="Replace output files that exist. An input is never replaced.")]
+
+
+@Parameter(name="*", group="Output")
+@dataclass(frozen=True)
+class Encoding:
+    format: Literal["wav", "flac", "aiff", "mp3"] | None = None
+    """The format of the files in an output folder: wav by default."""
+    depth: Literal[16, 24, 32] | None = None
+    """Bits per sample. 32 is float, and the default for wav. Integers are turned down where they would clip."""
+
+
+@Parameter(name="*", group="Many files")
+@dataclass(frozen=True)
+class Batch:
+    overwrite: Overwrite = False
+    resume: bool = False
+    """Skip files that are already done with the same models and settings."""
+    jobs: int = 1
+    """Work on this many files at once, with one core each."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler whose workers see the same files."""
+
+
+DEFAULT_ENCODING, DEFAULT_BATCH = Encoding(), Batch()
+
+
+def parse_sources(words: Sequence[str] | None) -> "dict[str, list[unmingle.Source]]":
+    """A word that names an existing path is a path. Any other splits at its first `=`."""
+    sources: dict[str, list[unmingle.Source]] = {}
+    for word in words or ():
+        name, source = parse_source(word)
+        if name is None and isinstance(source, unmingle.Span):
+            raise unmingle.UnmingleError(f"the range {word} needs a name, as in noise={word}")
+        sources.setdefault(unmingle.default_name(source) if name is None else name, []).append(source)
+    return sources
+
+
+def parse_source(word: str) -> "tuple[str | None, Path | unmingle.Span]":
+    name, text = (None, word) if os.path.exists(word) or "=" not in word else word.split("=", 1)  # noqa: PTH110
+    if os.path.exists(text):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+        return name, Path(text)
+    if span := unmingle.Span.parse(text):
+        return name, span
+    raise unmingle.UnmingleError(f"{text or word} is neither a file, a folder, nor a time range such as 0:03-0:08")
+
+
+def run_job(
+    job: "unmingle.Job[Any]",
+    inputs: Sequence[Path],
+    out: str | None,
+    report: Callable[[Path, Any], None],
+    title: str,
+    batch: Batch,
+    encoding: Encoding = DEFAULT_ENCODING,
+) -> int:
+    """Report each file's result as it comes and the failures at the end, and return the exit status."""
+    failures, skipped, count = [], 0, 0
+    with (
+        unmingle.cluster(batch.scheduler) if batch.scheduler else nullcontext() as executor,
+        progress_bar(title) as bar,
+    ):
+        for outcome in unmingle.batch(
+            job,
+            inputs,
+            out=out,
+            format=encoding.format,
+            depth=encoding.depth,
+            overwrite=batch.overwrite,
+            resume=batch.resume,
+            jobs=batch.jobs,
+            executor=executor,
+            progress=bar,
+        ):
+            count += 1
+            for text in outcome.notes:
+                tell(_about(outcome.file, text))
+            if outcome.error:
+                failures.append(_about(outcome.file, outcome.error))
+            elif outcome.result is None:
+                skipped += 1
+            else:
+                report(outcome.file, outcome.result)
+    if skipped:
+        tell(f"skipped {skipped} of {count} files, which were already done")
+    for failure in failures:
+        tell(f"error: {failure}")
+    if failures and count > 1:
+        tell(f"{len(failures)} of {count} files failed")
+    return int(bool(failures))
+
+
+def _about(file: Path, text: str) -> str:
+    return text if str(file) in text else f"{file}: {text}"

@@ -1,0 +1,57 @@
+"""The command for live audio: a pipe, or a microphone and a speaker."""
+
+import sys
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+import unmingle
+from unmingle.cli.options import Fast, Rest, SourceWords, TunedFile, parse_sources
+from unmingle.cli.terminal import abandon_output, tell
+
+
+def stream(
+    *,
+    source: SourceWords,
+    keep: Annotated[list[str], Parameter(json_list=False, metavar="NAME")],
+    rate: int,
+    channels: int = 1,
+    format: Literal["f32le", "s16le", "s32le"] = "f32le",
+    rest: Rest = False,
+    fast: Fast = False,
+    tuned: TunedFile = None,
+    microphone: bool = False,
+    device: str | None = None,
+) -> None:
+    """Separate live audio, from raw samples on standard input to the same on standard output.
+
+    Example: sox in.wav -t f32 -r 16k -c 1 - | unmingle stream -s fan.wav --keep rest --rate 16000 > out.raw
+
+    Parameters
+    ----------
+    source
+        One source: a model, an audio file or a folder of audio. Repeat it for each.
+    keep
+        The part to pass on: a source's name, or rest. Repeat it to keep several.
+    rate
+        Samples a second.
+    channels
+        Interleaved channels.
+    format
+        Of the samples, in and out.
+    microphone
+        Listen to the microphone and play to the speaker, in place of the pipes. It needs the live extra.
+    device
+        The sound device for --microphone, by a part of its name.
+    """
+    sources = parse_sources(source)
+    rest = rest or ("rest" in keep and "rest" not in sources)
+    live = unmingle.Stream(sources, rate, channels=channels, rest=rest, fast=fast, tuned=tuned)
+    if microphone or device:
+        tell(f"listening, with {1000 * live.latency_s:.0f} ms of latency beside the device's own; Ctrl-C stops")
+        unmingle.play_live(live, keep, device=device)
+        return
+    try:
+        unmingle.pipe(live, keep, sys.stdin.buffer, sys.stdout.buffer, format=format)
+    except BrokenPipeError:  # The listener has heard enough, which is how live audio ends.
+        abandon_output()

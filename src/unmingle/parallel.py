@@ -1,0 +1,67 @@
+"""Threads over independent pieces of work, each with a single-threaded BLAS.
+
+The matrices here are too small for BLAS to share well, and this way the result does not depend on the core count.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MOST_THREADS = 4  # Each holds a part's spectra, so more would cost memory and gain little.
+_cores = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, _MOST_THREADS)
+_this_thread = threading.local()
+_lock, _limit, _holders = threading.Lock(), ExitStack(), 0
+
+
+def cores() -> int:
+    """How many threads the caller may start."""
+    return 1 if getattr(_this_thread, "is_worker", False) else _cores
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """For a thread that is one worker among several."""
+    before, _this_thread.is_worker = getattr(_this_thread, "is_worker", False), True
+    try:
+        with single_blas():
+            yield
+    finally:
+        _this_thread.is_worker = before
+
+
+def each(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    items = list(items)
+    with single_blas():
+        if cores() == 1 or len(items) < 2:
+            return [work(item) for item in items]
+        with ThreadPoolExecutor(cores(), initializer=setattr, initargs=(_this_thread, "is_worker", True)) as pool:
+            return list(pool.map(work, items))
+
+
+@contextmanager
+def single_blas() -> Iterator[None]:
+    """The limit holds for the whole process, so the last thread out lifts it."""
+    global _holders
+    with _lock:
+        if not _holders:
+            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if not _holders:
+                _limit.close()
+
+
+_controller = cache(ThreadpoolController)

@@ -1,0 +1,34 @@
+"""The look that the pictures share, and their files."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from unmingle.errors import UnmingleError
+from unmingle.files.places import PathLike, atomic, check_free
+
+INK, ACCENT = "#27567b", "#d9662b"
+_UNDATED = {"png": None, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+def check_picture(path: PathLike, *, overwrite: bool) -> str:
+    """The format that the name asks for, if the picture may be written."""
+    if (form := Path(path).suffix.lower().removeprefix(".")) not in _UNDATED:
+        raise UnmingleError(f"cannot draw {path}: end its name in .png, .svg or .pdf")
+    check_free([Path(path)], overwrite=overwrite)
+    return form
+
+
+@contextmanager
+def drawing(path: PathLike, inches: tuple[float, float], *, overwrite: bool) -> Iterator[Figure]:
+    """A figure that is saved when the block ends. Text in it is never read as mathematics."""
+    form = check_picture(path, overwrite=overwrite)
+    with matplotlib.rc_context({"text.parse_math": False, "font.size": 9, "svg.hashsalt": "unmingle"}):
+        yield (figure := Figure(inches, dpi=110, layout="constrained"))
+        with atomic(Path(path)) as file, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            figure.savefig(file, format=form, metadata=_UNDATED[form])

@@ -1,0 +1,34 @@
+"""A mixture above its parts."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from unmingle.audio import Sound, as_recording
+from unmingle.files.places import PathLike
+from unmingle.notes import printable
+from unmingle.plots.figures import INK, drawing
+from unmingle.plots.overview import overview
+
+
+def plot_parts(mixture: Sound, parts: Mapping[str, Sound], path: PathLike, *, overwrite: bool = False) -> None:
+    """Draw the waveform and the spectrogram of each, on shared scales, as .png, .svg or .pdf."""
+    rows = [("mixture", mixture), *parts.items()]
+    with drawing(path, (12, 0.5 + 1.9 * len(rows)), overwrite=overwrite) as figure:
+        views = [overview(as_recording(sound)) for _, sound in rows]
+        top, grid = (
+            views[0].decibels.max(),
+            figure.subplots(len(rows), 2, sharex=True, sharey="col", width_ratios=[2, 3]),
+        )
+        for (name, _), view, (wave, spectrogram) in zip(rows, views, grid, strict=True):
+            wave.fill_between(
+                np.linspace(0, view.duration_s, len(view.peaks)), -view.peaks, view.peaks, color=INK, lw=0
+            )
+            wave.set_title(printable(name), loc="left", fontweight="bold")
+            extent = (0, view.duration_s, 0, view.top_hz)
+            spectrogram.imshow(
+                view.decibels.T, "magma", aspect="auto", vmin=top - 70, vmax=top, origin="lower", extent=extent
+            )
+            spectrogram.set_ylabel("Hz")
+        for axes in grid[-1]:
+            axes.set_xlabel("seconds")

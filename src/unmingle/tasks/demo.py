@@ -1,0 +1,60 @@
+"""A separation of real audio that comes with the package."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from unmingle.arrays import Progress, ignore_progress
+from unmingle.audio import Audio
+from unmingle.files.places import PathLike, check_free
+from unmingle.models import Method
+from unmingle.tasks.evaluate import Score, evaluate
+from unmingle.tasks.separate import separate
+
+CLIPS = Path(__file__).parents[1] / "clips"
+NAMES = ("voice", "music")
+MIXED_S = 10
+
+
+@dataclass(frozen=True)
+class Demo:
+    mixture: Path
+    parts: dict[str, Path]
+    picture: Path
+    scores: dict[str, Score]
+
+
+def demo_audio() -> tuple[dict[str, Audio], dict[str, Audio]]:
+    """The examples of each source, and a later stretch of each to mix, at equal levels."""
+    examples, truth = {}, {}
+    for name in NAMES:
+        clip = Audio.read(CLIPS / f"{name}.flac")
+        early, late = clip.samples[: -MIXED_S * clip.rate], clip.samples[-MIXED_S * clip.rate :]
+        examples[name], truth[name] = (
+            Audio(early * (0.07 / late.std()), clip.rate),
+            Audio(late * (0.07 / late.std()), clip.rate),
+        )
+    return examples, truth
+
+
+def demo(
+    out: PathLike = "unmingle-demo",
+    *,
+    method: Method = "templates",
+    overwrite: bool = False,
+    progress: Progress = ignore_progress,
+) -> Demo:
+    """Learn a voice and a band from one stretch, separate a mix of another, and write it all under `out`."""
+    from unmingle.plots.parts import plot_parts
+
+    mixture_path, picture = Path(out, "mixture.wav"), Path(out, "separation.png")
+    paths = {name: Path(out, f"{name}.wav") for name in NAMES}
+    check_free([mixture_path, picture, *paths.values()], overwrite=overwrite)
+    examples, truth = demo_audio()
+    mixture = Audio(truth["voice"].samples + truth["music"].samples, truth["voice"].rate)
+    parts = separate(mixture, examples, method=method, progress=progress)
+    mixture.write(mixture_path, overwrite=overwrite)
+    for name, path in paths.items():
+        parts[name].write(path, overwrite=overwrite)
+    plot_parts(mixture, parts, picture, overwrite=overwrite)
+    scores = evaluate(list(truth.values()), list(parts.values()))
+    return Demo(mixture_path, paths, picture, dict(zip(NAMES, scores, strict=True)))

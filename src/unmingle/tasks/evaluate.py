@@ -1,0 +1,54 @@
+"""How near the parts are to the true sources."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+import numpy as np
+
+from unmingle.audio import Sound, as_recording
+from unmingle.chunks import pieces
+from unmingle.errors import UnmingleError
+from unmingle.metrics import ratio_db
+
+
+@dataclass(frozen=True)
+class Score:
+    """In decibels. A gain is the part's figure less the mixture's, and is None without a mixture."""
+
+    snr_db: float
+    si_sdr_db: float
+    snr_gain_db: float | None = None
+    si_sdr_gain_db: float | None = None
+
+
+def evaluate(truth: Sequence[Sound], parts: Sequence[Sound], *, mixture: Sound | None = None) -> list[Score]:
+    """Score each part against the true source in the same place. The mixture defaults to the sum of several sources."""
+    if not truth or len(truth) != len(parts):
+        raise UnmingleError(f"give one part for each true source, not {len(parts)} for {len(truth)}")
+    recordings = [as_recording(each) for each in (*truth, *parts, *([] if mixture is None else [mixture]))]
+    first, count = recordings[0], len(truth)
+    for each in recordings:
+        if (each.rate, each.channels) != (first.rate, first.channels):
+            raise UnmingleError(f"{each.name} and {first.name} differ in rate or channels")
+    products = np.zeros((2 * count + 1, 2 * count + 1))
+    for blocks in zip_longest(*(pieces(each.blocks(), 1 << 16) for each in recordings)):
+        for each, block in zip(recordings, blocks, strict=True):
+            if np.shape(block) != np.shape(blocks[0]):
+                raise UnmingleError(f"{each.name} and {first.name} differ in length")
+        rows = np.array(blocks, np.float64).reshape(len(blocks), -1)
+        rows = np.vstack([rows, rows[:count].sum(0)]) if mixture is None else rows
+        products += rows @ rows.T
+
+    def figures(true: int, found: int) -> tuple[float, float]:
+        own, shared, other = products[true, true], products[true, found], products[found, found]
+        if not own:
+            raise UnmingleError(f"{recordings[true].name} is silent, so nothing can be measured against it")
+        return ratio_db(own, own - 2 * shared + other), ratio_db(shared**2 / own, other - shared**2 / own)
+
+    scores = []
+    for index in range(count):
+        after, before = figures(index, count + index), figures(index, -1)
+        gains = () if mixture is None and count == 1 else (after[0] - before[0], after[1] - before[1])
+        scores.append(Score(*after, *gains))
+    return scores

@@ -1,0 +1,1 @@
+Identification = Identifier = LibrarySeparator = identify = None

@@ -1,0 +1,138 @@
+"""A mixture into one part per source."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from unmingle.arrays import Array, Progress, ignore_progress
+from unmingle.audio import Audio, Sound
+from unmingle.chunks import chunk_length, in_chunks
+from unmingle.errors import UnmingleError
+from unmingle.files.decoding import Recording
+from unmingle.files.encoding import Destination
+from unmingle.files.labels import read_labels
+from unmingle.files.places import PathLike, file_name, folded
+from unmingle.metrics import energy, ratio_db
+from unmingle.models import Method, Model
+from unmingle.refiner.runtime import Refiner
+from unmingle.tasks.jobs import Job, deliver
+from unmingle.tasks.sources import Cast, Sources
+from unmingle.tasks.splitting import split
+from unmingle.tuned import Tuned, choose_refiner
+
+
+@dataclass(frozen=True, eq=False)
+class Parts(Mapping[str, Audio]):
+    """The parts by name. Those that were written to `paths` are read back only when asked for."""
+
+    outputs: Mapping[str, Audio | Path]
+    levels_db: Mapping[str, float]  # Each part's energy, against the mixture's.
+
+    @property
+    def paths(self) -> dict[str, Path]:
+        return {name: output for name, output in self.outputs.items() if isinstance(output, Path)}
+
+    def __getitem__(self, name: str) -> Audio:
+        output = self.outputs[name]
+        return output if isinstance(output, Audio) else Audio.read(output)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.outputs
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.outputs)
+
+    def __len__(self) -> int:
+        return len(self.outputs)
+
+
+class Separator(Job[Parts]):
+    """`separate` as a job for `batch`, which learns its sources once. The options are those of `separate`."""
+
+    writes_one_file = False
+
+    def __init__(
+        self,
+        sources: Sources = (),
+        *,
+        labels: PathLike | None = None,
+        rest: bool = False,
+        method: Method | None = None,
+        fast: bool = False,
+        tuned: Tuned | PathLike | None = None,
+    ) -> None:
+        self.cast = Cast(sources, labels=() if labels is None else read_labels(labels), method=method)
+        self.names = self.cast.part_names(rest)
+        if len({folded(file_name(name)) for name in self.names}) < len(self.names):
+            raise UnmingleError(f"two of the names {', '.join(self.names)} would share a file; rename one")
+        if self.cast.method == "ica" and tuned:
+            raise UnmingleError("a tuned network refines the default method, and is of no use to the ICA method")
+        self.refiner = choose_refiner(fast or self.cast.method == "ica", tuned)
+        self.files = [
+            *self.cast.files,
+            *(Path(each) for each in (labels, tuned) if each and not isinstance(each, Tuned)),
+        ]
+
+    def settings(self) -> object:
+        return [self.cast.members, self.cast.method, self.names, self.refiner]
+
+    def prepare(self, progress: Progress) -> None:
+        self.cast.learn(progress)
+
+    def destination(self, stem: Path, format: str, depth: int | None) -> Destination:
+        return Destination([stem / f"{file_name(name)}.{format}" for name in self.names], depth)
+
+    def run(self, recording: Recording, destination: Destination | None, progress: Progress) -> Parts:
+        return deliver_parts(self.cast.models(recording), self.names, self.refiner, recording, destination, progress)
+
+
+def deliver_parts(
+    models: Sequence[Model],
+    names: Sequence[str],
+    refiner: Refiner | None,
+    recording: Recording,
+    destination: Destination | None,
+    progress: Progress,
+) -> Parts:
+    """A name beyond the models is the rest's."""
+    energies = np.zeros(len(names) + 1)
+
+    def process(chunk: Array, share: Progress) -> Array:
+        return split(chunk, recording.rate, models, len(names) > len(models), refiner, share)
+
+    def measured() -> Iterator[Array]:
+        for block in in_chunks(recording, chunk_length(recording, len(names)), process, progress):
+            energies[:] += [energy(samples - samples.mean(-1, keepdims=True)) for samples in (*block, block.sum(0))]
+            yield block
+
+    outputs = dict(zip(names, deliver(measured(), recording, destination), strict=True))
+    return Parts(outputs, {name: ratio_db(energies[index], energies[-1]) for index, name in enumerate(names)})
+
+
+def separate(
+    mixture: Sound,
+    sources: Sources = (),
+    *,
+    labels: PathLike | None = None,
+    rest: bool = False,
+    method: Method | None = None,
+    fast: bool = False,
+    tuned: Tuned | PathLike | None = None,
+    out: PathLike | None = None,
+    format: str | None = None,
+    depth: int | None = None,
+    overwrite: bool = False,
+    progress: Progress = ignore_progress,
+) -> Parts:
+    """Split `mixture` into parts that have its rate, length and channels, and sum to it.
+
+    `sources` is a list of models, example files or folders, Audio, and Spans of the mixture; or a dict from a name to
+    one or several of them. `labels` is a label track that marks where sources sound alone. With one source, or with
+    `rest`, what no model explains becomes a part called "rest". The method defaults to that of the models. `fast`
+    skips the network, and `tuned` replaces its weights. With `out`, the parts go to `out/<mixture>/<name>.wav` in
+    blocks, and memory does not grow with the length.
+    """
+    job = Separator(sources, labels=labels, rest=rest, method=method, fast=fast, tuned=tuned)
+    return job(mixture, out=out, format=format, depth=depth, overwrite=overwrite, progress=progress)

@@ -1,0 +1,129 @@
+"""The many ways to give the sources, brought to one model each."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from unmingle import limits
+from unmingle.arrays import Progress, ignore_progress, portion
+from unmingle.audio import Audio, Sound
+from unmingle.errors import UnmingleError
+from unmingle.files.container import is_container
+from unmingle.files.decoding import Recording
+from unmingle.files.labels import Span
+from unmingle.files.places import PathLike, file_name, folded
+from unmingle.models import Method, Model, load
+from unmingle.tasks.examples import Clips, expand, gather
+from unmingle.tasks.learn import check_method, default_name, learn_clips
+
+Source = Model | Audio | PathLike | Span
+"""A model or its file; examples, as an Audio, a file or a folder; or a time range of the mixture."""
+
+Sources = Source | Sequence[Source] | Mapping[str, Source | Sequence[Source]]
+
+REST = "rest"
+
+
+@dataclass
+class Given:
+    """All that was given under one name."""
+
+    name: str
+    model: Model | None = None
+    sounds: list[Sound] = field(default_factory=list)
+    spans: list[Span] = field(default_factory=list)
+
+    def clips(self, mixture: Recording | None = None) -> Clips:
+        if self.spans and mixture is None:
+            raise UnmingleError(f"{self.name} is given as a time range, and there is no recording to take it from")
+        return gather(self.name, self.sounds, self.spans, mixture)
+
+
+class Cast:
+    """Named sources of one method. Those that are marked in the mixture are learned anew from each mixture."""
+
+    def __init__(self, sources: Sources, *, labels: Sequence[Span] = (), method: Method | None = None) -> None:
+        self.files: list[Path] = []
+        by_name: dict[str, Given] = {}
+        for name, source in [*_named(sources), *_named(labels)]:
+            file_name(name)
+            given = by_name.setdefault(folded(name), Given(name))
+            if given.name != name:
+                raise UnmingleError(f"the names {given.name!r} and {name!r} would share a file; rename one")
+            self._add(given, source)
+        self.members = list(by_name.values())
+        if not 1 <= len(by_name) <= limits.SOURCES:
+            raise UnmingleError(f"give 1 to {limits.SOURCES} sources, not {len(by_name)}")
+        methods = {each.model.method: each.name for each in self.members if each.model}
+        self.method: Method = method or next(iter(methods), "templates")
+        check_method(self.method)
+        for other in methods.keys() - {self.method}:
+            fault = f"{methods[other]} is a model of the {other} method, and this separation uses {self.method}"
+            raise UnmingleError(f"{fault}; learn all the sources with one method")
+
+    @property
+    def names(self) -> list[str]:
+        return [each.name for each in self.members]
+
+    def part_names(self, rest: bool) -> list[str]:
+        """With one source there is always a rest."""
+        if not rest and len(self.members) > 1:
+            return self.names
+        if self.method == "ica":
+            raise UnmingleError(
+                "the ICA method needs a model for every part; give more sources, or use the default method"
+            )
+        if REST in map(folded, self.names):
+            raise UnmingleError(f"{REST!r} names the part that has no model; give that source another name")
+        return [*self.names, REST]
+
+    def learn(self, progress: Progress = ignore_progress) -> None:
+        """Learn, once, each source that does not depend on the mixture."""
+        waiting = [each for each in self.members if each.sounds and not each.spans]
+        for index, each in enumerate(waiting):
+            share = portion(progress, index / len(waiting), (index + 1) / len(waiting))
+            each.model, each.sounds = learn_clips(each.name, each.clips(), self.method, share), []
+
+    def models(self, mixture: Recording | None = None) -> list[Model]:
+        self.learn()
+        return [
+            each.model or learn_clips(each.name, each.clips(mixture), self.method, ignore_progress)
+            for each in self.members
+        ]
+
+    def _add(self, given: Given, source: Source) -> None:
+        if isinstance(source, str | os.PathLike) and not Path(source).is_dir() and is_container(Path(source)):
+            self.files.append(Path(source))
+            source = load(source)
+        if given.model or (isinstance(source, Model) and (given.sounds or given.spans)):
+            raise UnmingleError(f"two sources are named {given.name!r}, and a model cannot be pooled; rename one")
+        if isinstance(source, Model):
+            given.model = replace(source, name=given.name)
+        elif isinstance(source, Span):
+            given.spans.append(source)
+        else:
+            sounds = list(expand([source]))
+            given.sounds += sounds
+            self.files += [Path(sound) for sound in sounds if not isinstance(sound, Audio)]
+
+
+def _named(sources: Sources) -> Iterator[tuple[str, Source]]:
+    if isinstance(sources, Mapping):
+        yield from ((str(name), each) for name, given in sources.items() for each in _listed(given))
+        return
+    for index, source in enumerate(_listed(sources), 1):
+        if isinstance(source, Span) and not source.name.strip():
+            raise UnmingleError(f"the range from {source.start_s:g} s to {source.stop_s:g} s needs a source's name")
+        if isinstance(source, Audio):
+            yield f"source{index}", source
+        else:
+            yield source.name if isinstance(source, Model | Span) else default_name(source), source
+
+
+def _listed(given: Source | Sequence[Source]) -> list[Source]:
+    sources = list(given) if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+    for source in sources:
+        if not isinstance(source, Model | Audio | Span | str | os.PathLike):
+            raise UnmingleError(f"a source is a Model, an Audio, a path or a Span, not {type(source).__name__}")
+    return sources  # type: ignore[return-value]

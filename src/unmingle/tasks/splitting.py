@@ -1,0 +1,50 @@
+"""One chunk of a mixture into its parts, by either method."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from unmingle.arrays import Array, Progress
+from unmingle.metrics import energy
+from unmingle.models import Model
+from unmingle.refiner.refinement import refine
+from unmingle.refiner.runtime import Refiner
+from unmingle.smoothing import drift
+from unmingle.templates.separation import estimate
+
+REST_DRIFT = 1e-3  # What `Templates.drift` is taken to be for the rest.
+
+
+def split(
+    chunk: Array, rate: int, models: Sequence[Model], rest: bool, refiner: Refiner | None, progress: Progress
+) -> Array:
+    """(channels, length) samples as (parts, channels, length), which sum to them."""
+    priors: list[Any] = [model.prior for model in models]
+    if models[0].method == "ica":
+        from unmingle import ica
+
+        return ica.separate(chunk, rate, priors, progress=progress)
+    offset = chunk.mean(axis=1, dtype=np.float64, keepdims=True).astype(np.float32)
+    signal = chunk - offset
+    scale = np.abs(signal).max() or np.float32(1)
+    signal /= scale
+    slow = drift(signal, rate)
+    signal -= slow
+
+    first = estimate(signal, rate, priors, rest=rest)
+    progress(0.4)
+    parts = refine(first, priors, refiner) if refiner else first.parts()
+
+    drifts = [prior.drift + 1e-6 for prior in priors] + [REST_DRIFT] * rest
+    claims = np.array([each * energy(part[:, ::7]) + 1e-30 for each, part in zip(drifts, parts, strict=True)])
+    for part, claim, share in zip(parts, claims / claims.sum(), offset_shares(len(parts), rest), strict=True):
+        part += np.float32(claim) * slow
+        part *= scale
+        part += share * offset
+    return parts
+
+
+def offset_shares(parts: int, rest: bool) -> Array:
+    """A constant offset is no source's sound. It goes to the rest, or else to all alike."""
+    return np.eye(parts, dtype=np.float32)[-1] if rest else np.full(parts, 1 / parts, np.float32)

@@ -1,0 +1,61 @@
+"""Fit the network to the user's own sources."""
+
+import time
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import soxr
+
+from unmingle.arrays import Progress, ignore_progress
+from unmingle.cells import grid
+from unmingle.errors import UnmingleError
+from unmingle.files.places import PathLike, check_free
+from unmingle.notes import note
+from unmingle.refiner.runtime import Refiner
+from unmingle.tasks.sources import Cast, Sources
+from unmingle.tuned import Tuned
+
+FEWEST_FRAMES = 248  # 8 s: enough to learn from, to mix, and to hold out.
+
+
+def tune(
+    sources: Sources,
+    *,
+    seconds: float = 60,
+    steps: int | None = None,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    progress: Progress = ignore_progress,
+) -> Tuned:
+    """Train the network further on remixes of the examples of two or more sources. It needs the `train` extra.
+
+    It stops after about `seconds`, or after a number of `steps`, which gives the same weights each time. If a held-out
+    stretch does not improve, the result holds the shipped weights.
+    """
+    deadline = time.monotonic() + seconds
+    if not 0 < seconds < float("inf") or (steps is not None and steps < 1):
+        raise UnmingleError("tuning needs a time, or a number of steps, above 0")
+    cast = Cast(sources)
+    if len(cast.members) < 2 or any(each.model for each in cast.members):
+        raise UnmingleError("tuning mixes the sources, so it needs example audio, not models, of two or more")
+    check_free([] if out is None else [Path(out)], cast.files, overwrite=overwrite)
+    gathered = [each.clips() for each in cast.members]
+    rate = min(clips.rate for clips in gathered)
+    for name, clips in zip(cast.names, gathered, strict=True):
+        if clips.seconds < (needed := FEWEST_FRAMES * grid(rate).stft.hop / rate):
+            raise UnmingleError(
+                f"tuning needs {np.ceil(needed):.0f} s of each source, and {name} has {clips.seconds:.1f} s"
+            )
+    if not find_spec("torch"):
+        raise UnmingleError("tuning needs PyTorch; install unmingle's 'train' extra")
+    from unmingle.training.tuning import fine_tune
+
+    examples = [[soxr.resample(clip, clips.rate, rate) for clip in clips.samples] for clips in gathered]
+    weights, gain_db, taken = fine_tune(examples, rate, deadline, steps, progress)
+    if not gain_db:
+        note("tuning did not help on the held-out examples, so the result holds the shipped weights")
+    tuned = Tuned(Refiner(weights), gain_db, taken)
+    if out is not None:
+        tuned.save(out, overwrite=overwrite)
+    return tuned

@@ -1,0 +1,82 @@
+"""Learn a source's templates by sparse non-negative factorisation of its examples' magnitudes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from unmingle import parallel
+from unmingle.arrays import Array, Progress, ignore_progress
+from unmingle.cells import Grid, grid
+from unmingle.frames import Stft
+from unmingle.metrics import energy
+from unmingle.smoothing import drift
+from unmingle.templates import nmf
+from unmingle.templates.model import SPANS, Templates
+
+COUNT = 64
+ITERATIONS = 15
+MOST_FRAMES = 1000
+PAUSE = 0.02  # Frames under this share of the mean magnitude teach nothing.
+
+
+def learn(clips: Sequence[Array], rate: int, *, progress: Progress = ignore_progress) -> Templates:
+    """The model of mono `clips`, which must not all be constant."""
+    centred = np.concatenate([clip - clip.mean(dtype=np.float64) for clip in clips])
+    samples = (centred / np.abs(centred).max()).astype(np.float32)
+    slow = drift(samples, rate)
+    samples -= slow
+
+    def at_span(span: int) -> list[Array]:
+        cells = grid(rate, span)
+        overlap = 4 if len(samples) < MOST_FRAMES * cells.stft.hop else 2
+        magnitudes = cells.magnitudes(Stft(cells.stft.size, cells.stft.size // overlap).analyse(samples[None]))
+        templates, usage = _factorise(magnitudes)
+        profile = [_profile(magnitudes / cells.weights, cells, lag=overlap // 2)] if span == 1 else []
+        return [*profile, cells.hertz, templates / cells.weights, usage]
+
+    (profile, *short), long = parallel.each(at_span, SPANS)
+    progress(1)
+    bandwidth_hz = _bandwidth_hz(profile[0], grid(rate))
+    return Templates(rate, bandwidth_hz, energy(slow) / energy(samples), profile, *short, *long)
+
+
+def _factorise(magnitudes: Array) -> tuple[Array, Array]:
+    """Templates of unit norm, and the share of the activation that each one takes."""
+    loudness = magnitudes.sum(1)
+    sounding = np.flatnonzero(loudness > PAUSE * loudness.mean())
+    kept = sounding[np.linspace(0, len(sounding) - 1, min(len(sounding), MOST_FRAMES)).astype(np.intp)]
+    frames = magnitudes[kept] / loudness[kept, None] ** 0.25  # Gives the quiet frames more say.
+    frames /= frames.mean()
+    templates = nmf.seed_templates(frames, min(COUNT, max(len(frames) // 2, 1)))
+    activations = np.ones((len(frames), len(templates)), np.float32)
+    for _ in range(ITERATIONS):
+        activations *= nmf.activation_step(nmf.misfit(frames, activations @ templates), templates, nmf.SPARSITY)
+        np.maximum(activations, nmf.TINY, out=activations)
+        templates = nmf.improve_templates(nmf.misfit(frames, activations @ templates), activations, templates)
+    usage = activations.sum(0) / activations.sum()
+    order = np.argsort(-usage)
+    return templates[order], usage[order]
+
+
+def _profile(magnitudes: Array, cells: Grid, lag: int) -> Array:
+    """The rows that `STATISTICS` names. Digital silence is left out, since it says nothing about the source."""
+    loudness = magnitudes.sum(1)
+    magnitudes = magnitudes[loudness > 1e-4 * loudness.mean()]
+    level = np.square(magnitudes).mean(0)
+    mean = magnitudes.mean(0) + 1e-6 * magnitudes.mean()
+    logs = np.log(magnitudes + 0.03 * mean)
+    flux = np.abs(logs - np.roll(logs, lag, axis=0)).mean(0)
+    roughness = np.abs(np.diff(logs, axis=1, append=logs[:, -2:-1])).mean(0)
+    steadiness = np.median(magnitudes[:: -(-len(magnitudes) // 400)], axis=0) / mean
+    rows = [level / (level @ cells.widths), np.minimum(steadiness, 1), logs.std(0), flux, roughness]
+    return np.array(rows, np.float32)
+
+
+def _bandwidth_hz(level: Array, cells: Grid) -> float:
+    """Where the spectrum falls off a cliff, as it does in a telephone clip or in upsampled audio."""
+    ceiling = np.maximum.accumulate(level[::-1])[::-1]
+    for top in np.arange(3000, cells.rate / 2.4, 250):
+        octave_below, edge, beyond = np.searchsorted(cells.hertz, [top / 2, top, min(1.15 * top, cells.hertz[-1])])
+        if ceiling[beyond] < 3e-4 * np.median(level[octave_below:edge]):
+            return float(top)
+    return cells.rate / 2

@@ -1,0 +1,48 @@
+"""`python -m unmingle.training SOURCES OUT`: train the weights that the package ships."""
+
+from pathlib import Path
+
+import cyclopts
+
+from unmingle import parallel
+from unmingle.audio import Audio
+from unmingle.files.decoding import audio_files
+from unmingle.training.export import export
+from unmingle.training.pretraining import pretrain
+from unmingle.training.scenes import Recording
+
+
+def main(sources: Path, out: Path, *, minutes: float = 120, threads: int = 2, workers: int = 1, size: int = 6) -> None:
+    """Train the refiner, on a GPU if there is one. Run it again to go on from its checkpoint.
+
+    Parameters
+    ----------
+    sources
+        A folder with speech/, music/ and noise/ in it. Each file is one source, of 10 s or more.
+    out
+        The folder for the checkpoint, network.onnx and weights.safetensors.
+    minutes
+        The time to train for, counting earlier runs.
+    threads
+        Batches in each step, computed side by side. Use 1 on a GPU.
+    workers
+        Processes that make mixtures. Use nearly all the cores on a GPU.
+    size
+        Lessons in a batch. Use 32 or more on a GPU.
+    """
+    files = [(kind, path) for kind in ("speech", "music", "noise") for path in audio_files(sources / kind)]
+    recordings = parallel.each(lambda pair: _read(*pair), files)
+    out.mkdir(parents=True, exist_ok=True)
+    export(
+        pretrain(recordings, out / "checkpoint.pt", minutes=minutes, threads=threads, workers=workers, size=size), out
+    )
+
+
+def _read(kind: str, path: Path) -> Recording:
+    audio = Audio.read(path)
+    samples = audio.samples if audio.channels == 1 else audio.samples[:, 0]
+    return Recording.of(kind, samples, audio.rate)
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)

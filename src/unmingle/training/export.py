@@ -1,0 +1,53 @@
+"""The network's two files: its graph without weights, and its weights by name."""
+
+import io
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import safetensors.numpy
+import torch
+
+from unmingle.refiner.features import BAND, CHANGING, CONSTANT
+from unmingle.refiner.runtime import GRAPH, WEIGHTS
+from unmingle.training.network import Network
+
+
+def export(network: Network, folder: Path) -> None:
+    changing, constant, ahead = (
+        torch.zeros(4, 2, 22, CHANGING * BAND),
+        torch.zeros(2, 22, CONSTANT * BAND),
+        torch.ones(()),
+    )
+    states = [state.detach() for state in network(changing, constant, ahead)[1:]]
+    axes = {
+        "changing": {0: "frames", 1: "batch", 2: "bands"},
+        "constant": {0: "batch", 1: "bands"},
+        "ahead": {},
+        "band_state": {2: "sequences"},
+        "whole_state": {2: "batch"},
+    }
+    with warnings.catch_warnings(action="ignore"):  # Only the tracing exporter keeps LSTMs whole at any length.
+        torch.onnx.export(
+            network,
+            (changing, constant, ahead, *states),
+            traced := io.BytesIO(),  # type: ignore[arg-type]
+            input_names=list(axes),
+            dynamic_axes=axes,
+            do_constant_folding=False,
+            opset_version=17,
+            dynamo=False,
+        )
+    graph, weights = onnx.load_from_string(traced.getvalue()), network.weights()
+    if {tensor.name for tensor in graph.graph.initializer} != set(weights):
+        raise ValueError("the exporter merged weights that are equal; train the network first")
+    for tensor in graph.graph.initializer:
+        onnx.external_data_helper.set_external_data(tensor, "given when the session starts")
+        tensor.ClearField("raw_data")
+    for node in graph.graph.node:
+        node.ClearField("name")
+        node.ClearField("doc_string")
+    (folder / GRAPH.name).write_bytes(graph.SerializeToString())
+    halves = {name: value.astype(np.float16) for name, value in weights.items()}
+    (folder / WEIGHTS.name).write_bytes(safetensors.numpy.save(halves))

@@ -1,0 +1,115 @@
+"""Mixtures with known parts, run through the templates and cut into batches for the network."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unmingle.arrays import Array
+from unmingle.cells import grid
+from unmingle.refiner.features import Context, describe, in_bands
+from unmingle.refiner.filtering import combine, within_frame
+from unmingle.templates.model import Templates
+from unmingle.templates.separation import estimate, shares
+
+FRAMES = 80  # In one lesson: 2.5 s.
+
+
+@dataclass(frozen=True)
+class Episode:
+    """True parts, (parts, length), and a model of each. A last part without a model is the rest."""
+
+    rate: int
+    truth: Array
+    models: Sequence[Templates]
+    live: bool = False
+
+
+class Lesson(NamedTuple):
+    """One target in one stretch of a mixture, or a batch of such."""
+
+    changing: Tensor
+    constant: Tensor
+    mask: Tensor
+    spectra: Tensor
+    long: Tensor
+    sine: Tensor
+    cosine: Tensor
+    truth: Tensor
+    difficulty: Tensor  # The long templates' mean squared error over the whole episode.
+
+
+class Batch(NamedTuple):
+    rate: int
+    live: bool
+    lessons: Lesson
+
+
+def lessons(episode: Episode, random: np.random.Generator) -> Iterator[Lesson]:
+    """Every stretch of the mixture, for each of two of its parts."""
+    truth = episode.truth / (episode.truth.sum(0).std() + 1e-12)
+    first = estimate(truth.sum(0)[None], episode.rate, episode.models, rest=len(episode.models) < len(truth))
+    cells, spectra, fits = first.cells, first.spectra, first.fits
+    long = first.short() if episode.live else cells.stft.analyse(first.long)
+    magnitudes, masks = cells.magnitudes(spectra), shares(fits)
+    context = Context.of(magnitudes, fits, episode.models, cells)
+    difficulties = np.square(first.long[:, 0] - truth).mean(1)
+    count = spectra.shape[1] // FRAMES
+    lead = random.integers(spectra.shape[1] - count * FRAMES + 1)
+    for start in range(lead, lead + count * FRAMES, FRAMES):
+        now = slice(start, start + FRAMES)
+        if episode.live:  # Live audio knows only its past, and at first little of that.
+            past = slice(0, start + random.integers(FRAMES // 4, FRAMES))
+            context = Context.of(magnitudes[past], fits[:, past], episode.models, cells)
+        before = spectra[:, [max(start - 1, 0)]]
+        changing = describe(spectra[:, now], before, fits[:, now], context, cells)
+        sine, cosine = within_frame(spectra[0, now])
+        for part in random.permutation(len(truth))[:2]:
+            samples = np.zeros((FRAMES - 1) * cells.stft.hop, np.float32)
+            piece = truth[part, start * cells.stft.hop :][: len(samples)]
+            samples[: len(piece)] = piece
+            features = in_bands(changing(part, long[part, :, now])), in_bands(context.constant[part])
+            terms = masks[part, now], spectra[0, now], long[part, 0, now], sine, cosine
+            yield Lesson(*map(torch.as_tensor, (*features, *terms, samples, difficulties[part])))
+
+
+def collate(chosen: Sequence[Lesson], episode: Episode) -> Batch:
+    return Batch(episode.rate, episode.live, Lesson(*map(torch.stack, zip(*chosen, strict=True))))
+
+
+def errors(network: torch.nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
+    """Each lesson's mean squared error, for a mixture of unit power, and the same for compressed magnitudes.
+
+    The second keeps quiet bands, which the first hardly sees, from coming out dull or noisy.
+    """
+    cells, device = grid(batch.rate), next(network.parameters()).device
+    lesson = Lesson(*(each.to(device) for each in batch.lessons))
+    with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+        ahead = torch.tensor(float(not batch.live), device=device)
+        weights = network(lesson.changing.transpose(0, 1), lesson.constant, ahead)[0].transpose(1, 2)
+    cell_of_bin = torch.from_numpy(cells.spread(np.arange(len(cells.starts)))).to(device)
+    spread = [each.gather(-1, cell_of_bin.expand(lesson.spectra.shape))[:, None] for each in (*weights, lesson.mask)]
+    terms = lesson.spectra, lesson.long, lesson.sine, lesson.cosine
+    planes = combine(spread[:-1], spread[-1], *(torch.stack([term.real, term.imag], 1) for term in terms))
+
+    size, hop, window = cells.stft.size, cells.stft.hop, torch.from_numpy(cells.stft.window).to(device)
+    frames = torch.fft.irfft(torch.complex(*planes.unbind(1)), size) * window
+    samples = (frames[:, :-1, hop:] + frames[:, 1:, :hop]).flatten(1)
+    true = torch.fft.rfft(lesson.truth.unfold(1, size, hop) * window)
+    found = planes.square().sum(1)[:, 1:-1]
+    found, true = ((each / hop + 1e-7).sqrt().sqrt() for each in (found, true.real.square() + true.imag.square()))
+    return (samples - lesson.truth).square().mean(1), (found - true).square().mean((1, 2))
+
+
+def loss(network: torch.nn.Module, batch: Batch) -> Tensor:
+    """In decibels, so that easy episodes count as much as hard ones. Within one, the hard stretches count more."""
+    squared, compressed = errors(network, batch)
+    floor = 0.5 * batch.lessons.difficulty.to(squared.device) + 2e-3
+    return 10 * (torch.log10(squared + floor) + 0.1 * torch.log10(compressed + 1e-3)).mean()
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    return device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()

@@ -1,0 +1,119 @@
+"""The refiner: recurrence across bands and along time, with a path that sees the whole spectrum at once."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from unmingle.arrays import Array
+from unmingle.refiner.features import BAND, CHANGING, CONSTANT
+from unmingle.refiner.filtering import TERMS
+
+WIDTH = 64
+OUTER = 112
+BLOCKS = 3
+BANDS = 27  # Bands above this, past 24 kHz, share the last position.
+WHOLE_BANDS = 20  # The whole-spectrum path covers 4 kHz, where pitch shows.
+WHOLE_WIDTH = 128
+SQUEEZED = 12
+
+
+class AlongTime(nn.Module):
+    """A forward LSTM that keeps its state, plus a backward one that `ahead` turns on (1) or off (0)."""
+
+    def __init__(self, inputs: int, onward: int, backward: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(inputs)
+        self.onward, self.backward = nn.LSTM(inputs, onward), nn.LSTM(inputs, backward)
+        self.out = nn.Linear(onward + backward, inputs)
+
+    def forward(self, x: Tensor, ahead: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
+        x = self.norm(x)
+        past, last = self.onward(x, None if state is None else (state[:1], state[1:]))
+        future = self.backward(x.flip(0))[0].flip(0)
+        return self.out(torch.cat([past, future * ahead.to(future.dtype)], -1)), torch.cat(last)
+
+
+class AcrossBands(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(WIDTH)
+        self.lstm = nn.LSTM(WIDTH, 32, bidirectional=True)
+        self.out = nn.Linear(64, WIDTH)
+
+    def forward(self, x: Tensor) -> Tensor:
+        frames, batch, bands, _ = x.shape
+        sequences = self.norm(x).reshape(-1, bands, WIDTH).transpose(0, 1)
+        return self.out(self.lstm(sequences)[0]).transpose(0, 1).reshape(frames, batch, bands, WIDTH)
+
+
+class WholeSpectrum(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(WIDTH)
+        self.squeeze, self.expand = nn.Linear(WIDTH, SQUEEZED), nn.Linear(SQUEEZED, WIDTH, bias=False)
+        self.gather = nn.Linear(WHOLE_BANDS * SQUEEZED, WHOLE_WIDTH)
+        self.scatter = nn.Linear(WHOLE_WIDTH, WHOLE_BANDS * SQUEEZED)
+        self.time = AlongTime(WHOLE_WIDTH, 96, 64)
+        self.mix = nn.Sequential(nn.Linear(WHOLE_WIDTH, 256), nn.ReLU(), nn.Linear(256, WHOLE_WIDTH))
+
+    def forward(self, x: Tensor, ahead: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
+        frames, batch, bands, _ = x.shape
+        low = functional.pad(self.squeeze(self.norm(x)), (0, 0, 0, WHOLE_BANDS))[:, :, :WHOLE_BANDS]
+        whole = self.gather(low.flatten(2))
+        whole = whole + self.mix(whole)
+        change, state = self.time(whole, ahead, state)
+        low = self.scatter(whole + change).reshape(frames, batch, WHOLE_BANDS, SQUEEZED)
+        return self.expand(torch.cat([low, x.new_zeros(frames, batch, bands, SQUEEZED)], 2)[:, :, :bands]), state
+
+
+class Network(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.changing, self.constant = nn.Linear(CHANGING * BAND, OUTER), nn.Linear(CONSTANT * BAND, OUTER)
+        self.position = nn.Embedding(BANDS, OUTER)
+        self.condition = nn.Sequential(nn.ReLU(), nn.Linear(OUTER, OUTER))
+        self.enter = nn.Linear(OUTER, WIDTH)
+        self.across = nn.ModuleList(AcrossBands() for _ in range(BLOCKS))
+        self.along = nn.ModuleList(AlongTime(WIDTH, 48, 32) for _ in range(BLOCKS))
+        self.whole = nn.ModuleList(WholeSpectrum() for _ in range(BLOCKS - 1))
+        self.norm = nn.LayerNorm(WIDTH)
+        self.leave = nn.Linear(WIDTH, OUTER)
+        self.head = nn.Linear(OUTER, BAND * (TERMS + 1))
+        with torch.no_grad():  # Start as the mean of the two estimates.
+            self.position.weight *= 0.3
+            self.head.weight *= 0.1
+            self.head.bias.copy_(torch.tensor([-1.0, -1, 0, 0, 0, 0]).repeat_interleave(BAND))
+
+    def weights(self) -> dict[str, Array]:
+        return {name: weight.detach().cpu().numpy().copy() for name, weight in self.named_parameters()}
+
+    def forward(
+        self,
+        changing: Tensor,
+        constant: Tensor,
+        ahead: Tensor,
+        band_state: Tensor | None = None,
+        whole_state: Tensor | None = None,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Weights (TERMS, frames, batch, cells) and the next states.
+
+        `changing` is (frames, batch, bands, features) and `constant` is (batch, bands, features).
+        """
+        frames, batch, bands, _ = changing.shape
+        places = torch.arange(bands, device=changing.device).clamp(max=BANDS - 1)
+        outer = self.changing(changing) + self.condition(self.constant(constant) + self.position(places))
+        x, band_states, whole_states = self.enter(outer.relu()), [], []
+        for block in range(BLOCKS):
+            x = x + self.across[block](x)
+            if block < len(self.whole):
+                change, state = self.whole[block](x, ahead, None if whole_state is None else whole_state[block])
+                x = x + change
+                whole_states.append(state)
+            change, state = self.along[block](x.flatten(1, 2), ahead, None if band_state is None else band_state[block])
+            x = x + change.reshape(frames, batch, bands, WIDTH)
+            band_states.append(state)
+        raw = self.head((self.leave(self.norm(x)) + outer).relu()).float()
+        raw = raw.reshape(frames, batch, bands, TERMS + 1, BAND).permute(3, 0, 1, 2, 4).flatten(3)
+        choice = torch.softmax(2 * raw[:4], 0)[1:]  # The first choice is silence.
+        doubt = 0.05 + choice.sum(0) * (1 - choice[0])  # A cell that is surely all or none of the target stays so.
+        return torch.cat([choice, 0.5 * doubt * raw[4:]]), torch.stack(band_states), torch.stack(whole_states)

@@ -1,0 +1,61 @@
+"""Train the refiner from nothing, for a set time, with checkpoints."""
+
+import time
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.utils.data import DataLoader, IterableDataset, get_worker_info
+
+from unmingle import parallel
+from unmingle.training.lessons import Batch
+from unmingle.training.network import Network
+from unmingle.training.scenes import Recording, Scenes
+from unmingle.training.trainer import Trainer, batches
+
+LEARNING_RATE = 3e-3
+WARM_UP_STEPS = 100
+COOLING = 0.6  # The share of the time over which the learning rate falls to nothing.
+CHECKPOINT_S = 120
+
+
+class Course(IterableDataset[Batch]):
+    def __init__(self, recordings: list[Recording], size: int, seed: int) -> None:
+        self.recordings, self.size, self.seed = recordings, size, seed
+
+    def __iter__(self) -> Iterator[Batch]:
+        worker = get_worker_info()
+        random = np.random.default_rng([self.seed, worker.id if worker else 0])
+        with parallel.one_core():
+            yield from batches(Scenes(self.recordings, random), random, self.size, depth=max(96 // self.size, 2))
+
+
+def pretrain(
+    recordings: list[Recording], checkpoint: Path, *, minutes: float, threads: int, workers: int, size: int
+) -> Network:
+    """Go on from `checkpoint` if it exists, until `minutes` have been spent in all. Uses a GPU if there is one."""
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    trainer = Trainer(Network().to(device), threads, averaging=0.005)
+    stateful = [trainer.network, trainer.average, trainer.optimiser]
+    steps, spent = 0, 0.0
+    if checkpoint.exists():
+        steps, spent, states = torch.load(checkpoint, device, weights_only=True)
+        for each, state in zip(stateful, states, strict=True):
+            each.load_state_dict(state)
+    course = iter(DataLoader(Course(recordings, size, steps), batch_size=None, num_workers=workers, prefetch_factor=16))
+    started, saved, losses = time.monotonic() - spent, spent, []
+    while (left := 1 - spent / (60 * minutes)) > 0:
+        steps += 1
+        rate = LEARNING_RATE * min(steps / WARM_UP_STEPS, 1) * min(left / COOLING, 1)
+        losses.append(trainer.step(list(islice(course, threads)), rate))
+        spent = time.monotonic() - started
+        if spent > min(saved + CHECKPOINT_S, 60 * minutes):
+            torch.save((steps, spent, [each.state_dict() for each in stateful]), checkpoint.with_suffix(".partial"))
+            checkpoint.with_suffix(".partial").replace(checkpoint)
+            print(f"{spent / 60:.1f} min, {steps} steps, loss {np.mean(losses):.2f} dB", flush=True)
+            saved, losses = spent, []
+    return trainer.average.cpu()
