@@ -20,7 +20,7 @@ from unmingle.ica.examples import Examples
 from unmingle.ica.gains import estimate_shares
 from unmingle.ica.inference import infer
 from unmingle.ica.learning import maximise_likelihood, principal_filters
-from unmingle.metrics import ratio_db, si_sdr, snr
+from unmingle.metrics import energy, ratio_db, si_sdr, snr
 
 RATE = 8000
 PAPER_WINDOW_S = 0.008
@@ -52,6 +52,7 @@ class Suite:
     def __init__(self, corpus: Path) -> None:
         self.corpus, self.cases = corpus, list(cases(corpus, "paper"))
         self.examples = {name: samples for case in self.cases for name, samples in case.examples.items()}
+        self.first_of_each_pair = self.cases[::3]
         self._basis = cache(lambda name, *settings: learn(self.examples[name], *settings))
 
     def bases(self, case: Case, window_s: float | None = PAPER_WINDOW_S, kind: str = "ica") -> list[ica.Basis]:
@@ -95,7 +96,7 @@ def scores(method: Method, some: Sequence[Case], seconds: int = 8) -> list[float
         summed["+".join(case.truth)].append(sum(snr(source, part) - snr(source, mixture) for source, part in pairs))
         invariant += [si_sdr(source, part) - si_sdr(source, mixture) for source, part in pairs]
     means = [float(np.mean(values)) for values in summed.values()]
-    return [*means, float(np.mean(means)), float(np.mean(invariant))]
+    return [*means, float(np.mean(means)), round(float(np.mean(invariant)), 2) + 0.0]  # Never -0.00.
 
 
 def score_table(lines: list[list[object]]) -> str:
@@ -129,8 +130,9 @@ def literal(suite: Suite) -> str:
         "Ours, with the same bases": suite.method(),
         "Half the mixture": half,
     }
-    first = [case for case in suite.cases if case.name.endswith("@0")]
-    return score_table([[label, *scores(method, first, seconds=4)] for label, method in methods.items()])
+    return score_table(
+        [[label, *scores(method, suite.first_of_each_pair, seconds=4)] for label, method in methods.items()]
+    )
 
 
 def gains(suite: Suite) -> str:
@@ -161,6 +163,16 @@ def gains(suite: Suite) -> str:
     return table(["Estimate", "Error at equal levels (dB)", "Error at 12 dB apart (dB)"], lines)
 
 
+def absence(suite: Suite) -> str:
+    lines = []
+    for case in suite.first_of_each_pair:
+        bases, (first, second) = suite.bases(case, None), sources(case)
+        without_first, without_second = separate(second[None], bases), separate(first[None], bases)[::-1]
+        levels = [f"{ratio_db(*map(energy, parts)):.0f}" for parts in (without_first, without_second)]
+        lines.append([" + ".join(case.truth), *levels])
+    return table(["Bases", "The first is absent (dB)", "The second is absent (dB)"], lines)
+
+
 def timed(work: Callable[[], object]) -> tuple:
     started = time.process_time()
     return work(), time.process_time() - started
@@ -183,7 +195,7 @@ def separation_speed(suite: Suite) -> str:
 
 
 def learning_race(suite: Suite, name: str) -> list[list[object]]:
-    """Each peer at three budgets, and our time to the first of a ladder of step counts that is at least as likely."""
+    """Each peer at a few budgets, and our time to the first of a ladder of step counts that is at least as likely."""
     from picard import picard
     from sklearn.decomposition import FastICA
 
@@ -203,11 +215,12 @@ def learning_race(suite: Suite, name: str) -> list[list[object]]:
     def by_fastica(windows: np.ndarray, rounds: int) -> np.ndarray:
         return FastICA(max_iter=rounds, whiten_solver="eigh", random_state=0).fit(windows).components_
 
-    ladder = [timed(partial(maximise_likelihood, examples.draw, steps=round(25 * 2 ** (n / 2)))) for n in range(13)]
+    ladder = [timed(partial(maximise_likelihood, examples.draw, steps=round(25 * 2 ** (n / 2)))) for n in range(9)]
     ours = [(likelihood(filters), seconds) for filters, seconds in ladder]
     lines = []
-    for label, peer in {"python-picard": by_picard, "FastICA": by_fastica}.items():
-        for count, rounds in [(10_000, 20), (20_000, 40), (40_000, 80)]:
+    budgets = [(10_000, 20), (20_000, 40), (40_000, 80)]
+    for label, peer, its_budgets in [("python-picard", by_picard, budgets[:2]), ("FastICA", by_fastica, budgets)]:
+        for count, rounds in its_budgets:
             with warnings.catch_warnings(action="ignore"):  # They warn when the rounds run out.
                 filters, seconds = timed(partial(peer, examples.draw(count), rounds))
             target = likelihood(filters)
@@ -230,7 +243,7 @@ def origins(suite: Suite) -> str:
 
 
 def main() -> None:
-    sections = {section.__name__: section for section in (quality, literal, gains, speed, origins)}
+    sections = {section.__name__: section for section in (quality, literal, gains, absence, speed, origins)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}; default: all")
