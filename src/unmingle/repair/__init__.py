@@ -1,0 +1,1 @@
+"""Finding and restoring clipped and lost samples. Arrays in, arrays out; one channel at a time."""

@@ -1,0 +1,208 @@
+"""Gap filling with an autoregressive model whose innovations change in level.
+
+Around a gap, e = a ∗ x is taken for Gaussian noise of slowly changing variance v. The missing samples, and in turn
+the filter a, minimise Σ e² / v. Janssen's method is the case of a constant v. Letting it change keeps the start of a
+note, where no filter predicts well, from bending the model or being smeared across the gap.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import scipy.fft
+
+from unmingle.arrays import Array
+from unmingle.repair.peaks import Map
+from unmingle.repair.runs import lengths, mask_of, moving_mean, runs_of, widen
+from unmingle.repair.templates import on_bins, weigh
+from unmingle.repair.timescale import in_samples, sparsest_window
+from unmingle.repair.toeplitz import autocorrelation, block_inverse, conjugate_gradients, fast_size, first_column
+
+LONGEST_S = 0.2
+"""The audio around a longer gap says too little about its middle."""
+
+REACH_S = 2.0
+"""No sample further than this from a gap has a say in its filling."""
+
+GROUP_S = 0.1
+"""Gaps that start in the same stretch of this length share their models."""
+
+MODELS = ((0.65, 2.2), (1.0, 4.5), (1.6, 4.0))
+"""The fillings of these models are averaged: the order, and the context on each side, over the basic order."""
+
+ORDER_PER_WINDOW = 0.28
+ORDER_PER_GAP = 1.1
+GAP_TRUST = 0.3
+EXAMPLE_SHARE = 0.02
+
+
+def longest_gap(rate: int) -> int:
+    return round(LONGEST_S * rate)
+
+
+def fill_gaps(
+    samples: Array, gaps: Array, rate: int, wanted: slice, examples: Array | None = None, each: Map = map
+) -> Array:
+    """`samples`, with those of the `gaps` filled that touch `wanted`.
+
+    The gaps are sorted runs that do not touch. Those over `longest_gap` are left as they are, and serve as the ends of
+    the recording. `examples` are magnitude spectra from 0 Hz to rate / 2.
+    """
+    fillable = lengths(gaps) <= longest_gap(rate)
+    missing, absent = mask_of(gaps, len(samples)), mask_of(gaps[~fillable], len(samples))
+    chosen = gaps[fillable & (gaps[:, 1] > wanted.start) & (gaps[:, 0] < wanted.stop)]
+    groups = list(_groups(chosen, in_samples(GROUP_S, rate)))
+    fillings = each(lambda group: _fill_group(samples, missing, absent, group, rate, examples), groups)
+    restored = samples.copy()
+    for group, filling in zip(groups, fillings, strict=True):
+        span = slice(group[0, 0], group[-1, 1])
+        np.copyto(restored[span], filling, where=missing[span], casting="same_kind")
+    return restored
+
+
+def _groups(gaps: Array, span: int) -> Iterator[Array]:
+    while len(gaps):
+        count = np.searchsorted(gaps[:, 0], gaps[0, 0] + span)
+        yield gaps[:count]
+        gaps = gaps[count:]
+
+
+def _excerpt(values: Array, start: int, stop: int, beyond: float) -> Array:
+    inside = values[max(start, 0) : stop]
+    return np.pad(inside, (max(-start, 0), stop - max(start, 0) - len(inside)), constant_values=beyond)
+
+
+def _fill_group(
+    samples: Array, missing: Array, absent: Array, group: Array, rate: int, examples: Array | None
+) -> Array:
+    """The samples from the start of the group's first gap to the end of its last."""
+    start, stop = int(group[0, 0]), int(group[-1, 1])
+    near = slice(max(start - in_samples(0.3, rate), 0), stop + in_samples(0.3, rate))
+    intact = samples[near][~missing[near]].astype(np.float64)
+    if not intact.size or not np.ptp(intact):
+        return np.full(stop - start, intact[0] if intact.size else 0.0)
+    offset, scale = intact.mean(), intact.std()
+    window = sparsest_window(np.where(missing[near], 0, samples[near] - offset) / scale, rate)
+    order = round(min(max(ORDER_PER_WINDOW * window, ORDER_PER_GAP * lengths(group).max()), len(intact) / 3 + 1))
+
+    side = max(round(order * (relative + context)) for relative, context in MODELS) + 2
+    known = ~_excerpt(missing, start - side, stop + side, True)
+    outside = _excerpt(absent, start - side, stop + side, True)
+    signal = np.where(known, _excerpt(samples, start - side, stop + side, 0) - offset, 0) / scale
+    # Past an end of the recording the sound goes on unknown, and is taken to have died away some way out.
+    unknown = ~known & widen(~outside, 2 * order)
+
+    def around(relative: float, context: float) -> tuple["_Neighbourhood", slice]:
+        taps = max(1, round(relative * order))
+        reach = taps + round(context * order)
+        cut = slice(side - reach, len(signal) - side + reach)
+        neighbourhood = _Neighbourhood(signal[cut], known[cut], unknown[cut], outside[cut], taps, rate, examples)
+        return neighbourhood, slice(reach, -reach)
+
+    first, _ = around(0.75, 3.0)
+    margin = (len(signal) - len(first.signal)) // 2
+    signal[margin:-margin] = first.sketch()
+    fillings = [neighbourhood.refine()[span] for neighbourhood, span in (around(*model) for model in MODELS)]
+    return np.mean(fillings, axis=0) * scale + offset
+
+
+class _Neighbourhood:
+    """The audio that one model sees, with the gap at its centre."""
+
+    def __init__(
+        self, signal: Array, known: Array, unknown: Array, outside: Array, order: int, rate: int, examples: Array | None
+    ) -> None:
+        self.signal, self.known, self.unknown, self.outside = signal.copy(), known, unknown, outside
+        self.order, self.rate, self.examples = order, rate, examples
+        self.taper = np.sin(np.pi * (np.arange(len(signal)) + 0.5) / len(signal)) ** 2
+
+    def sketch(self) -> Array:
+        """A first filling, by two rounds of Janssen's method."""
+        # Fading into the gaps keeps their edges out of the first spectrum.
+        fade = max(1, self.order // 8)
+        edges = moving_mean(moving_mean(~widen(~self.known, fade), fade), fade)
+        if edges.sum() < 0.5 * self.known.sum():
+            edges = np.ones_like(edges)
+        for window in (self.taper * edges, self.taper):
+            column = first_column(autocorrelation(self.signal * window, self.order + 1))
+            self._fill(column / column[0], np.ones(len(self.signal)))
+        return self.signal
+
+    def refine(self) -> Array:
+        """A better filling than the one that the signal holds."""
+        order, length = self.order, len(self.signal)
+        size = fast_size(length + order)
+        spectrum = scipy.fft.rfft(self.signal, size)
+
+        def convolve(response: Array) -> Array:
+            return scipy.fft.irfft(spectrum * response, size)[:length]
+
+        column = first_column(autocorrelation(self.signal * self.taper, order + 1))
+        taps = column / column[0]
+        # A prediction is of use only if the recording holds all the samples that it draws on.
+        complete = ~mask_of(np.r_[[[0, 0]], runs_of(self.outside)] + np.array([0, order]), length)
+        # Half-whitened, the errors show onsets in the bands that hold the energy, and not only in the hiss.
+        response = scipy.fft.rfft(taps, size)
+        variance = self._variance(convolve(response / np.sqrt(np.abs(response) + 1e-12)), complete & self.known)
+
+        if np.count_nonzero(complete & self.known) > 2 * order:
+            weights = self.taper * complete * np.where(self.known, 1, GAP_TRUST) * variance**-1.5
+            ridge = self._examples_power(size, weights)
+
+            def normal(filter_: Array) -> Array:
+                response = scipy.fft.rfft(filter_, size)
+                errors = scipy.fft.rfft(weights * convolve(response), size)
+                return scipy.fft.irfft(spectrum.conj() * errors + ridge * response, size)[1 : order + 1]
+
+            inverse = block_inverse([column])
+            taps[1:] += conjugate_gradients(
+                lambda change: normal(np.r_[0, change]), -normal(taps), lambda v: inverse(np.r_[0, v])[1:], 10, 0
+            )
+        self._fill(taps, 1 / variance)
+        return self.signal
+
+    def _variance(self, errors: Array, measured: Array) -> Array:
+        """The local mean square of the `measured` errors over its median, drawn straight across the others."""
+        if not measured.any():
+            return np.ones(len(errors))
+        width = in_samples(0.012, self.rate)
+        local = moving_mean(errors**2 * measured, width)[measured] / moving_mean(measured, width)[measured]
+        typical = np.median(local) + 1e-4 * local.mean() + 1e-30
+        return np.interp(np.arange(len(errors)), np.flatnonzero(measured), local / typical) + 0.05
+
+    def _examples_power(self, size: int, weights: Array) -> Array | float:
+        """The power spectrum of the examples' nearest likeness to the signal. It joins the fit as further audio."""
+        if self.examples is None:
+            return 0.0
+        magnitude = np.abs(scipy.fft.rfft(self.signal * np.sqrt(weights), size))[None]
+        templates = on_bins(self.examples, magnitude.shape[1])
+        likeness = weigh(magnitude, templates, np.ones((1, len(templates))), updates=30) @ templates
+        return EXAMPLE_SHARE * likeness[0] ** 2
+
+    def _fill(self, taps: Array, weights: Array) -> None:
+        """Set the unknown samples to minimise Σ weights · (taps ∗ signal)²."""
+        runs = runs_of(self.unknown)
+        part = slice(max(runs[0, 0] - self.order, 0), runs[-1, 1] + self.order)
+        signal, unknown, weights = self.signal[part], self.unknown[part], weights[part]
+        size = fast_size(len(signal) + self.order)
+        response = scipy.fft.rfft(taps, size)
+        weights = np.pad(weights, (0, size - len(weights)), mode="edge")
+
+        def gradient(samples: Array) -> Array:
+            errors = scipy.fft.irfft(response * scipy.fft.rfft(samples, size), size)
+            return scipy.fft.irfft(response.conj() * scipy.fft.rfft(weights * errors), size)[: len(signal)][unknown]
+
+        def curvature(change: Array) -> Array:
+            spread = np.zeros(len(signal))
+            spread[unknown] = change
+            return gradient(spread)
+
+        correlation = autocorrelation(taps, int(lengths(runs).max()))
+        columns = {length: first_column(correlation[:length]) for length in set(lengths(runs).tolist())}
+        blocks = block_inverse([columns[length] for length in lengths(runs).tolist()])
+        balance = weights[: len(signal)][unknown] ** -0.5
+        # A step that gains less than one typical squared error is lost in the filling's own uncertainty.
+        errors = scipy.fft.irfft(response * scipy.fft.rfft(signal, size), size)[: len(signal)]
+        tolerance = 0.1 * float(np.median(weights[: len(signal)] * errors**2))
+        signal[unknown] += conjugate_gradients(
+            curvature, -gradient(signal), lambda v: balance * blocks(balance * v), 200, tolerance
+        )

@@ -1,0 +1,154 @@
+"""Declipping: the signal within the clipping bounds whose spectra are sparse, steady and repetitive.
+
+Each step takes from the estimate the part of its spectra that the prior finds improbable,
+
+    x ← clip(x − μ · STFT⁻¹(min(1, λ / v) · STFT(x)), lower, upper),
+
+with momentum. The variance v of a bin comes from its neighbours in time and from templates that are learned from the
+estimate as it improves. The threshold λ falls, so the strong partials settle before the weak ones are let in.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import cycle
+
+import numpy as np
+import scipy.fft
+
+from unmingle.arrays import Array
+from unmingle.frames import Stft, power
+from unmingle.repair.runs import moving_mean, widen
+from unmingle.repair.templates import Templates, on_bins
+from unmingle.repair.timescale import half_overlapping, in_samples, sparsest_window
+
+Map = Callable[..., Iterable[Array]]
+"""`map`, or an executor's."""
+
+REACH_S = 0.4
+"""Audio further than this from a clipped sample is not looked at."""
+
+WINDOWS = ((0.5, 1.0, 2.0), (0.35, 0.7, 1.4))
+"""Two descents are averaged. Each takes its windows in turn; these are their lengths, over the sparsest one."""
+
+COARSE_RATE = 22_000
+STEP = 2.0
+LOOKAHEAD = 0.4  # Nesterov's 1 is stable only up to a step of 4/3; the heavy ball's 0 rings.
+TEMPLATES_PER_WINDOW = 0.8
+TEMPLATE_SHARE = 0.7
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A number of steps, over which λ falls geometrically. λ is relative to the frame's mean variance."""
+
+    steps: int
+    first: float
+    last: float
+    most_momentum: float = 1.0
+
+
+COARSE = Stage(150, 0.7, 5e-5)
+FINE = Stage(54, 5e-4, 1e-6, most_momentum=0.9)
+WHOLE = Stage(180, 0.7, 2e-6)
+
+
+def restore_peaks(
+    samples: Array, lower: Array, upper: Array, rate: int, examples: Array | None = None, each: Map = map
+) -> Array:
+    """`samples`, with a new value wherever `lower` < `upper`. `examples` are magnitude spectra, 0 Hz to rate / 2."""
+    clipped = lower < upper
+    near = widen(clipped, in_samples(REACH_S, rate))
+    restored = samples.copy()
+    if not near.any() or not np.ptp(samples[near]):
+        return restored
+    offset, scale = samples[near].mean(dtype=np.float64), samples[near].std(dtype=np.float64)
+    observed = np.stack([(values[near] - offset) / scale for values in (samples, lower, upper)]).astype(np.float32)
+    window = sparsest_window(observed[0], rate)
+    stride = _stride(observed[0], rate)
+
+    def estimate(index: int) -> Array:
+        sizes = [window * factor for factor in WINDOWS[index]]
+        if stride == 1:
+            return _descend(observed[0], *observed[1:], WHOLE, sizes, rate, examples)
+        # Every other sample of a clipped signal is a clipped signal too, and costs half as much to restore.
+        phase = index * stride // len(WINDOWS)
+        start, low, high = np.ascontiguousarray(observed[:, phase::stride])
+        band = None if examples is None else examples[:, : examples.shape[1] // stride + 1]
+        coarse = _descend(start, low, high, COARSE, [size / stride for size in sizes], rate / stride, band)
+        start = _interpolate(coarse, stride, phase, observed.shape[1])
+        return _descend(start, *observed[1:], FINE, sizes, rate, examples)
+
+    mean = np.mean(list(each(estimate, range(len(WINDOWS)))), axis=0, dtype=np.float64)
+    restored[near] = np.clip(mean * scale + offset, lower[near], upper[near])
+    return restored
+
+
+def _stride(samples: Array, rate: int) -> int:
+    """The thinning that brings the rate down towards COARSE_RATE and folds over no more than 3% of the energy."""
+    if rate < 2 * COARSE_RATE or len(samples) < in_samples(REACH_S, rate):
+        return 1
+    below = np.cumsum(power(half_overlapping(512).analyse(samples)).sum(axis=0))
+    return int(np.clip(len(below) // (np.searchsorted(below, 0.97 * below[-1]) + 1), 1, rate // COARSE_RATE))
+
+
+def _interpolate(coarse: Array, stride: int, phase: int, length: int) -> Array:
+    """The band-limited signal whose samples [phase::stride] are `coarse`."""
+    size = scipy.fft.next_fast_len(len(coarse) + 1, real=True)
+    return np.roll(stride * scipy.fft.irfft(scipy.fft.rfft(coarse, size), size * stride), phase)[:length]
+
+
+def _descend(
+    start: Array, lower: Array, upper: Array, stage: Stage, sizes: list[float], rate: float, examples: Array | None
+) -> Array:
+    intact = lower == upper
+    count = max(4, round(TEMPLATES_PER_WINDOW * min(len(start) / sizes[1], 30)))
+    priors = [_Prior(half_overlapping(size), intact, rate, count, examples) for size in sizes]
+    # The fewer samples are intact, the worse the conditioning, and the more momentum and steps it takes.
+    share = float(intact.mean())
+    momentum = min(0.98 - 0.08 * share, stage.most_momentum)
+    steps = round(stage.steps * min(1.0, 0.4 + 3 * (1 - share)))
+    averaged = 2 * len(priors)
+
+    estimate = np.clip(start, lower, upper)
+    velocity, total = np.zeros_like(estimate), np.zeros_like(estimate)
+    for index, (threshold, prior) in enumerate(zip(np.geomspace(stage.first, stage.last, steps), cycle(priors))):
+        velocity *= momentum
+        moved = prior.improbable(estimate + LOOKAHEAD * velocity, float(threshold))
+        moved *= -STEP
+        moved += estimate
+        moved += velocity
+        np.minimum(np.maximum(moved, lower, out=moved), upper, out=moved)
+        np.subtract(moved, estimate, out=velocity)
+        estimate = moved
+        if index >= steps - averaged:
+            total += estimate
+    return total / averaged
+
+
+class _Prior:
+    """A Gaussian for each bin of one transform, with variances that follow the estimate."""
+
+    def __init__(self, stft: Stft, intact: Array, rate: float, count: int, examples: Array | None) -> None:
+        self.stft = stft
+        # A frame's mean variance is taken over 8 kHz at most, so that an empty band above does not lower λ.
+        self.bins = stft.bins * min(1.0, 16_000 / rate)
+        centres = np.minimum(np.arange(stft.count(len(intact))) * stft.hop, len(intact) - 1)
+        trust = (moving_mean(intact, stft.hop)[centres] + 0.02) ** 2
+        self.templates = Templates(count, trust, None if examples is None else np.sqrt(on_bins(examples, stft.bins)))
+
+    def improbable(self, samples: Array, threshold: float) -> Array:
+        spectra = self.stft.analyse(samples)
+        magnitude = np.abs(spectra)
+        norms = np.sqrt(np.einsum("tf,tf->t", magnitude, magnitude))[:, None] + 1e-9
+        # Templates fit square roots of frames of equal energy, so that weak partials and quiet frames count too.
+        deviation = self.templates.fit(np.sqrt(magnitude * (1 / norms)))
+        deviation *= deviation
+        deviation *= norms * (2 * TEMPLATE_SHARE / (1 - TEMPLATE_SHARE))
+        deviation += magnitude
+        magnitude *= 0.5
+        deviation[1:] += magnitude[:-1]
+        deviation[:-1] += magnitude[1:]
+        variance = np.square(deviation, out=deviation)
+        floor = variance.sum(axis=1, keepdims=True) * (threshold / self.bins) + 1e-12
+        spectra *= np.divide(floor, np.maximum(variance, floor, out=variance), out=variance)
+        return self.stft.synthesise(spectra, len(samples))
