@@ -8,14 +8,14 @@ note, where no filter predicts well, from bending the model or being smeared acr
 from collections.abc import Iterator
 
 import numpy as np
-import scipy.fft
 
 from unmingle.arrays import Array
-from unmingle.repair.peaks import Map
-from unmingle.repair.runs import lengths, mask_of, moving_mean, runs_of, widen
-from unmingle.repair.templates import on_bins, weigh
-from unmingle.repair.timescale import in_samples, sparsest_window
-from unmingle.repair.toeplitz import autocorrelation, block_inverse, conjugate_gradients, fast_size, first_column
+from unmingle.parallel import each
+from unmingle.repair.factors import Examples, on_bins, weigh
+from unmingle.repair.runs import lengths, mask_of, runs_of, starting_in, widen
+from unmingle.repair.timescale import fast_size, in_samples, sparsest_window
+from unmingle.repair.toeplitz import autocorrelation, block_inverse, conjugate_gradients, first_column
+from unmingle.smoothing import moving_mean
 
 LONGEST_S = 0.2
 """The audio around a longer gap says too little about its middle."""
@@ -39,18 +39,15 @@ def longest_gap(rate: int) -> int:
     return round(LONGEST_S * rate)
 
 
-def fill_gaps(
-    samples: Array, gaps: Array, rate: int, wanted: slice, examples: Array | None = None, each: Map = map
-) -> Array:
-    """`samples`, with those of the `gaps` filled that touch `wanted`.
+def fill_gaps(samples: Array, gaps: Array, rate: int, wanted: slice, examples: Examples | None = None) -> Array:
+    """`samples`, with those of the `gaps` filled that start in `wanted`.
 
     The gaps are sorted runs that do not touch. Those over `longest_gap` are left as they are, and serve as the ends of
-    the recording. `examples` are magnitude spectra from 0 Hz to rate / 2.
+    the recording.
     """
     fillable = lengths(gaps) <= longest_gap(rate)
     missing, absent = mask_of(gaps, len(samples)), mask_of(gaps[~fillable], len(samples))
-    chosen = gaps[fillable & (gaps[:, 1] > wanted.start) & (gaps[:, 0] < wanted.stop)]
-    groups = list(_groups(chosen, in_samples(GROUP_S, rate)))
+    groups = list(_groups(starting_in(gaps[fillable], wanted), in_samples(GROUP_S, rate)))
     fillings = each(lambda group: _fill_group(samples, missing, absent, group, rate, examples), groups)
     restored = samples.copy()
     for group, filling in zip(groups, fillings, strict=True):
@@ -72,7 +69,7 @@ def _excerpt(values: Array, start: int, stop: int, beyond: float) -> Array:
 
 
 def _fill_group(
-    samples: Array, missing: Array, absent: Array, group: Array, rate: int, examples: Array | None
+    samples: Array, missing: Array, absent: Array, group: Array, rate: int, examples: Examples | None
 ) -> Array:
     """The samples from the start of the group's first gap to the end of its last."""
     start, stop = int(group[0, 0]), int(group[-1, 1])
@@ -109,7 +106,14 @@ class _Neighbourhood:
     """The audio that one model sees, with the gap at its centre."""
 
     def __init__(
-        self, signal: Array, known: Array, unknown: Array, outside: Array, order: int, rate: int, examples: Array | None
+        self,
+        signal: Array,
+        known: Array,
+        unknown: Array,
+        outside: Array,
+        order: int,
+        rate: int,
+        examples: Examples | None,
     ) -> None:
         self.signal, self.known, self.unknown, self.outside = signal.copy(), known, unknown, outside
         self.order, self.rate, self.examples = order, rate, examples
@@ -119,7 +123,7 @@ class _Neighbourhood:
         """A first filling, by two rounds of Janssen's method."""
         # Fading into the gaps keeps their edges out of the first spectrum.
         fade = max(1, self.order // 8)
-        edges = moving_mean(moving_mean(~widen(~self.known, fade), fade), fade)
+        edges = moving_mean(moving_mean(1.0 - widen(~self.known, fade), fade // 2), fade // 2)
         if edges.sum() < 0.5 * self.known.sum():
             edges = np.ones_like(edges)
         for window in (self.taper * edges, self.taper):
@@ -131,17 +135,17 @@ class _Neighbourhood:
         """A better filling than the one that the signal holds."""
         order, length = self.order, len(self.signal)
         size = fast_size(length + order)
-        spectrum = scipy.fft.rfft(self.signal, size)
+        spectrum = np.fft.rfft(self.signal, size)
 
         def convolve(response: Array) -> Array:
-            return scipy.fft.irfft(spectrum * response, size)[:length]
+            return np.fft.irfft(spectrum * response, size)[:length]
 
         column = first_column(autocorrelation(self.signal * self.taper, order + 1))
         taps = column / column[0]
         # A prediction is of use only if the recording holds all the samples that it draws on.
         complete = ~mask_of(np.r_[[[0, 0]], runs_of(self.outside)] + np.array([0, order]), length)
         # Half-whitened, the errors show onsets in the bands that hold the energy, and not only in the hiss.
-        response = scipy.fft.rfft(taps, size)
+        response = np.fft.rfft(taps, size)
         variance = self._variance(convolve(response / np.sqrt(np.abs(response) + 1e-12)), complete & self.known)
 
         if np.count_nonzero(complete & self.known) > 2 * order:
@@ -149,9 +153,9 @@ class _Neighbourhood:
             ridge = self._examples_power(size, weights)
 
             def normal(filter_: Array) -> Array:
-                response = scipy.fft.rfft(filter_, size)
-                errors = scipy.fft.rfft(weights * convolve(response), size)
-                return scipy.fft.irfft(spectrum.conj() * errors + ridge * response, size)[1 : order + 1]
+                response = np.fft.rfft(filter_, size)
+                errors = np.fft.rfft(weights * convolve(response), size)
+                return np.fft.irfft(spectrum.conj() * errors + ridge * response, size)[1 : order + 1]
 
             inverse = block_inverse([column])
             taps[1:] += conjugate_gradients(
@@ -164,8 +168,7 @@ class _Neighbourhood:
         """The local mean square of the `measured` errors over its median, drawn straight across the others."""
         if not measured.any():
             return np.ones(len(errors))
-        width = in_samples(0.012, self.rate)
-        local = moving_mean(errors**2 * measured, width)[measured] / moving_mean(measured, width)[measured]
+        local = moving_mean(errors[measured] ** 2, in_samples(0.006, self.rate))
         typical = np.median(local) + 1e-4 * local.mean() + 1e-30
         return np.interp(np.arange(len(errors)), np.flatnonzero(measured), local / typical) + 0.05
 
@@ -173,8 +176,8 @@ class _Neighbourhood:
         """The power spectrum of the examples' nearest likeness to the signal. It joins the fit as further audio."""
         if self.examples is None:
             return 0.0
-        magnitude = np.abs(scipy.fft.rfft(self.signal * np.sqrt(weights), size))[None]
-        templates = on_bins(self.examples, magnitude.shape[1])
+        magnitude = np.abs(np.fft.rfft(self.signal * np.sqrt(weights), size))[None]
+        templates = on_bins(self.examples, self.rate, magnitude.shape[1])
         likeness = weigh(magnitude, templates, np.ones((1, len(templates))), updates=30) @ templates
         return EXAMPLE_SHARE * likeness[0] ** 2
 
@@ -184,12 +187,12 @@ class _Neighbourhood:
         part = slice(max(runs[0, 0] - self.order, 0), runs[-1, 1] + self.order)
         signal, unknown, weights = self.signal[part], self.unknown[part], weights[part]
         size = fast_size(len(signal) + self.order)
-        response = scipy.fft.rfft(taps, size)
+        response = np.fft.rfft(taps, size)
         weights = np.pad(weights, (0, size - len(weights)), mode="edge")
 
         def gradient(samples: Array) -> Array:
-            errors = scipy.fft.irfft(response * scipy.fft.rfft(samples, size), size)
-            return scipy.fft.irfft(response.conj() * scipy.fft.rfft(weights * errors), size)[: len(signal)][unknown]
+            errors = np.fft.irfft(response * np.fft.rfft(samples, size), size)
+            return np.fft.irfft(response.conj() * np.fft.rfft(weights * errors), size)[: len(signal)][unknown]
 
         def curvature(change: Array) -> Array:
             spread = np.zeros(len(signal))
@@ -201,7 +204,7 @@ class _Neighbourhood:
         blocks = block_inverse([columns[length] for length in lengths(runs).tolist()])
         balance = weights[: len(signal)][unknown] ** -0.5
         # A step that gains less than one typical squared error is lost in the filling's own uncertainty.
-        errors = scipy.fft.irfft(response * scipy.fft.rfft(signal, size), size)[: len(signal)]
+        errors = np.fft.irfft(response * np.fft.rfft(signal, size), size)[: len(signal)]
         tolerance = 0.1 * float(np.median(weights[: len(signal)] * errors**2))
         signal[unknown] += conjugate_gradients(
             curvature, -gradient(signal), lambda v: balance * blocks(balance * v), 200, tolerance

@@ -8,21 +8,17 @@ with momentum. The variance v of a bin comes from its neighbours in time and fro
 estimate as it improves. The threshold λ falls, so the strong partials settle before the weak ones are let in.
 """
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import cycle
 
 import numpy as np
-import scipy.fft
 
 from unmingle.arrays import Array
 from unmingle.frames import Stft, power
-from unmingle.repair.runs import moving_mean, widen
-from unmingle.repair.templates import Templates, on_bins
-from unmingle.repair.timescale import half_overlapping, in_samples, sparsest_window
-
-Map = Callable[..., Iterable[Array]]
-"""`map`, or an executor's."""
+from unmingle.parallel import each
+from unmingle.repair.factors import Examples, Factors, on_bins
+from unmingle.repair.runs import widen
+from unmingle.repair.timescale import fast_size, half_overlapping, in_samples, sparsest_window
 
 REACH_S = 0.4
 """Audio further than this from a clipped sample is not looked at."""
@@ -52,10 +48,8 @@ FINE = Stage(54, 5e-4, 1e-6, most_momentum=0.9)
 WHOLE = Stage(180, 0.7, 2e-6)
 
 
-def restore_peaks(
-    samples: Array, lower: Array, upper: Array, rate: int, examples: Array | None = None, each: Map = map
-) -> Array:
-    """`samples`, with a new value wherever `lower` < `upper`. `examples` are magnitude spectra, 0 Hz to rate / 2."""
+def restore_peaks(samples: Array, lower: Array, upper: Array, rate: int, examples: Examples | None = None) -> Array:
+    """`samples`, with a new value wherever `lower` < `upper`."""
     clipped = lower < upper
     near = widen(clipped, in_samples(REACH_S, rate))
     restored = samples.copy()
@@ -73,12 +67,11 @@ def restore_peaks(
         # Every other sample of a clipped signal is a clipped signal too, and costs half as much to restore.
         phase = index * stride // len(WINDOWS)
         start, low, high = np.ascontiguousarray(observed[:, phase::stride])
-        band = None if examples is None else examples[:, : examples.shape[1] // stride + 1]
-        coarse = _descend(start, low, high, COARSE, [size / stride for size in sizes], rate / stride, band)
+        coarse = _descend(start, low, high, COARSE, [size / stride for size in sizes], rate / stride, examples)
         start = _interpolate(coarse, stride, phase, observed.shape[1])
         return _descend(start, *observed[1:], FINE, sizes, rate, examples)
 
-    mean = np.mean(list(each(estimate, range(len(WINDOWS)))), axis=0, dtype=np.float64)
+    mean = np.mean(each(estimate, range(len(WINDOWS))), axis=0, dtype=np.float64)
     restored[near] = np.clip(mean * scale + offset, lower[near], upper[near])
     return restored
 
@@ -93,12 +86,12 @@ def _stride(samples: Array, rate: int) -> int:
 
 def _interpolate(coarse: Array, stride: int, phase: int, length: int) -> Array:
     """The band-limited signal whose samples [phase::stride] are `coarse`."""
-    size = scipy.fft.next_fast_len(len(coarse) + 1, real=True)
-    return np.roll(stride * scipy.fft.irfft(scipy.fft.rfft(coarse, size), size * stride), phase)[:length]
+    size = fast_size(len(coarse) + 1)
+    return np.roll(stride * np.fft.irfft(np.fft.rfft(coarse, size), size * stride), phase)[:length]
 
 
 def _descend(
-    start: Array, lower: Array, upper: Array, stage: Stage, sizes: list[float], rate: float, examples: Array | None
+    start: Array, lower: Array, upper: Array, stage: Stage, sizes: list[float], rate: float, examples: Examples | None
 ) -> Array:
     intact = lower == upper
     count = max(4, round(TEMPLATES_PER_WINDOW * min(len(start) / sizes[1], 30)))
@@ -128,20 +121,21 @@ def _descend(
 class _Prior:
     """A Gaussian for each bin of one transform, with variances that follow the estimate."""
 
-    def __init__(self, stft: Stft, intact: Array, rate: float, count: int, examples: Array | None) -> None:
+    def __init__(self, stft: Stft, intact: Array, rate: float, count: int, examples: Examples | None) -> None:
         self.stft = stft
         # A frame's mean variance is taken over 8 kHz at most, so that an empty band above does not lower λ.
         self.bins = stft.bins * min(1.0, 16_000 / rate)
-        centres = np.minimum(np.arange(stft.count(len(intact))) * stft.hop, len(intact) - 1)
-        trust = (moving_mean(intact, stft.hop)[centres] + 0.02) ** 2
-        self.templates = Templates(count, trust, None if examples is None else np.sqrt(on_bins(examples, stft.bins)))
+        frames, lead = stft.count(len(intact)), stft.hop // 2
+        centred = np.pad(intact, (lead, frames * stft.hop - lead - len(intact)))
+        trust = (centred.reshape(frames, -1).mean(axis=1) + 0.02) ** 2
+        self.factors = Factors(count, trust, np.sqrt(on_bins(examples, rate, stft.bins)) if examples else None)
 
     def improbable(self, samples: Array, threshold: float) -> Array:
         spectra = self.stft.analyse(samples)
         magnitude = np.abs(spectra)
         norms = np.sqrt(np.einsum("tf,tf->t", magnitude, magnitude))[:, None] + 1e-9
         # Templates fit square roots of frames of equal energy, so that weak partials and quiet frames count too.
-        deviation = self.templates.fit(np.sqrt(magnitude * (1 / norms)))
+        deviation = self.factors.fit(np.sqrt(magnitude * (1 / norms)))
         deviation *= deviation
         deviation *= norms * (2 * TEMPLATE_SHARE / (1 - TEMPLATE_SHARE))
         deviation += magnitude

@@ -37,7 +37,5 @@ def lengths(runs: Array) -> Array:
     return runs[:, 1] - runs[:, 0]
 
 
-def moving_mean(values: Array, width: int) -> Array:
-    """The mean of the `width` values centred on each one; those past the ends count as zero."""
-    total = np.cumsum(np.pad(values, (width // 2 + 1, (width - 1) // 2)), dtype=np.float64)
-    return (total[width:] - total[:-width]) / width
+def starting_in(runs: Array, part: slice) -> Array:
+    return runs[(part.start <= runs[:, 0]) & (runs[:, 0] < part.stop)]

@@ -1,7 +1,6 @@
 """How long a sound holds still, which sets the windows and contexts that restore it."""
 
 import numpy as np
-import scipy.fft
 
 from unmingle.arrays import Array
 from unmingle.frames import Stft
@@ -15,9 +14,14 @@ def in_samples(seconds: float, rate: int) -> int:
     return max(1, round(seconds * max(rate, SLOWEST_RATE)))
 
 
+def fast_size(length: int) -> int:
+    """A size that transforms fast, at least `length` and at most an eighth more."""
+    return min(odd << (-(-length // odd) - 1).bit_length() for odd in (1, 3, 5, 9, 15, 25, 27, 45))
+
+
 def half_overlapping(size: float) -> Stft:
     """A fast transform with frames of about `size` samples."""
-    hop = scipy.fft.next_fast_len(max(2, round(size / 2)), real=True)
+    hop = fast_size(max(2, round(size / 2)))
     return Stft(2 * hop, hop)
 
 

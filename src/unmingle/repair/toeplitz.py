@@ -3,22 +3,18 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import scipy.fft
 import scipy.linalg
 
 from unmingle.arrays import Array
+from unmingle.repair.timescale import fast_size
 
 Operator = Callable[[Array], Array]
-
-
-def fast_size(length: int) -> int:
-    return int(scipy.fft.next_fast_len(length, real=True))
 
 
 def autocorrelation(samples: Array, lags: int) -> Array:
     """Σ x[n] x[n + k] for k < `lags`, along the last axis."""
     size = fast_size(samples.shape[-1] + lags)
-    return scipy.fft.irfft(np.abs(scipy.fft.rfft(samples, size)) ** 2, size)[..., :lags]
+    return np.fft.irfft(np.abs(np.fft.rfft(samples, size)) ** 2, size)[..., :lags]
 
 
 def first_column(correlation: Array) -> Array:
@@ -61,14 +57,14 @@ def _batch_inverse(columns: Sequence[Array]) -> Operator:
     factors = np.zeros((2, *used.shape))
     for index, column in enumerate(columns):
         factors[:, index, : len(column)] = np.array([column, np.r_[0, column[:0:-1]]]) / np.sqrt(abs(column[0]))
-    spectra = scipy.fft.rfft(factors, size)
+    spectra = np.fft.rfft(factors, size)
 
     def apply(vector: Array) -> Array:
         blocks = np.zeros(used.shape)
         blocks[used] = vector
-        halfway = scipy.fft.irfft(spectra.conj() * scipy.fft.rfft(blocks, size), size)[..., :longest] * used
-        products = spectra * scipy.fft.rfft(halfway, size)
-        return scipy.fft.irfft(products[0] - products[1], size)[:, :longest][used]
+        halfway = np.fft.irfft(spectra.conj() * np.fft.rfft(blocks, size), size)[..., :longest] * used
+        products = spectra * np.fft.rfft(halfway, size)
+        return np.fft.irfft(products[0] - products[1], size)[:, :longest][used]
 
     return apply
 

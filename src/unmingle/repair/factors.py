@@ -1,17 +1,21 @@
 """Spectra as non-negative sums of a few templates, fitted by least squares with multiplicative updates."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from unmingle.arrays import Array
 
 TINY = 1e-9
 
+Examples = Callable[[Array], Array]
+"""Gives typical magnitude spectra of clean examples, (count, frequencies), at frequencies in hertz."""
 
-def on_bins(spectra: Array, bins: int) -> Array:
-    """Spectra on another even grid over the same band, each scaled to unit norm."""
-    grid, wanted = np.linspace(0, 1, spectra.shape[1]), np.linspace(0, 1, bins)
-    moved = np.array([np.interp(wanted, grid, spectrum) for spectrum in spectra], np.float32)
-    return moved / (np.linalg.norm(moved, axis=1, keepdims=True) + TINY)
+
+def on_bins(examples: Examples, rate: float, bins: int) -> Array:
+    """The examples' spectra on the bins of a transform, each of unit norm."""
+    spectra = examples(np.linspace(0, rate / 2, bins))
+    return spectra / (np.linalg.norm(spectra, axis=1, keepdims=True) + TINY)
 
 
 def weigh(spectra: Array, templates: Array, weights: Array, updates: int) -> Array:
@@ -22,7 +26,7 @@ def weigh(spectra: Array, templates: Array, weights: Array, updates: int) -> Arr
     return weights + 1e-4
 
 
-class Templates:
+class Factors:
     """A factorisation that follows spectra as they change, one update a call.
 
     `count` templates are learned, each frame counting by its `trust`. The `given` ones stay as they are.
