@@ -1,0 +1,1 @@
+"""The local page: a small server over the public API, and plain JavaScript modules in static/."""

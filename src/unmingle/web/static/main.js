@@ -1,0 +1,14 @@
+// The page as a whole. The other modules attach themselves to it, and are painted in the order of their import.
+
+import "./frame.js";
+import "./sources.js";
+import "./repair.js";
+import "./downloads.js";
+import "./parts.js";
+import "./timeline.js";
+import "./regions.js";
+import "./keys.js";
+import { refresh } from "./store.js";
+
+addEventListener("focus", refresh); // Another tab may have changed the project.
+refresh();
