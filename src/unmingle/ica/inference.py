@@ -1,6 +1,7 @@
-"""MAP estimation of the parts of one channel, under the constraint that they sum to it (Eq. 7 and 8)."""
+"""MAP estimation of the parts of one channel, under a constraint such as that they sum to it (Eq. 7 and 8)."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 import scipy.fft
@@ -21,7 +22,7 @@ FEEDBACK = 0.5
 """How fast a gain moves when its part takes more or less of the mixture than its share."""
 
 
-class _Source:
+class Source:
     """One source's prior, with its windows grouped by the frames of `stft`, and the state of its part."""
 
     def __init__(self, basis: Basis, mixture: Array, rate: int, share: Array, stft: Stft) -> None:
@@ -57,33 +58,37 @@ class _Source:
         curvature = weights.mean(axis=1) @ self._responses / self.prior.hop
         return self.prior.gradient(self.coefficients, self.weights), 1 / (curvature + 1e-12)
 
-    def smooth(self, variances: Array) -> None:
+    def smooth(self, variances: Array, local: float = LOCAL) -> None:
         """Set ε from the part's posterior variance in each frame and bin."""
-        self._smoothing = variances @ self._responses.T * (POSTERIOR / variances.shape[1]) + LOCAL * self._local
+        self._smoothing = variances @ self._responses.T * (POSTERIOR / variances.shape[1]) + local * self._local
 
 
-def infer(
-    mixture: Array, rate: int, bases: Sequence[Basis], shares: Array, progress: Progress = ignore_progress
+class Constraint(Protocol):
+    """What was observed of the parts."""
+
+    def newton(self, gradients: Array, variances: Array) -> Array:
+        """The parts' Newton step among those that keep to the constraint, from the results of `linearise`."""
+
+    def settle(self, parts: Array, variances: Array, step: int) -> None:
+        """Bring the sources up to date with the `parts` after a step."""
+
+
+def frames_for(bases: Sequence[Basis], rate: int) -> Stft:
+    size = 2 ** int(np.ceil(np.log2(max(8, *(round(basis.window_s * rate) for basis in bases)))))
+    return Stft(size, size // 2)
+
+
+def descend(
+    sources: Sequence[Source], parts: Array, constraint: Constraint, steps: int, progress: Progress = ignore_progress
 ) -> Array:
-    """The parts (sources, length) of a 1-D `mixture` of unit variance, given the sources' `shares` of its power.
+    """Lower the sources' summed cost by moving their `parts`, (sources, length), in place.
 
     Each step bounds the cost by a parabola, and goes to that parabola's lowest point along a conjugate direction.
     """
-    size = 2 ** int(np.ceil(np.log2(max(8, *(round(basis.window_s * rate) for basis in bases)))))
-    stft = Stft(size, size // 2)
-    sources = [_Source(basis, mixture, rate, share, stft) for basis, share in zip(bases, shares, strict=True)]
-    parts = shares * mixture
-    # The error of a least-squares estimate is uncorrelated with the mixture, so its ⟨part, mixture⟩ is the source's
-    # energy. MAP parts miss that, in favour of the source with the heavier tails, until the gains make up for it.
-    due = parts @ mixture
     direction, last_gradients, last_slope = np.zeros_like(parts), np.zeros_like(parts), -np.inf
-    for step in range(STEPS):
+    for step in range(steps):
         gradients, variances = map(np.stack, zip(*(source.linearise() for source in sources), strict=True))
-        # In each frame and bin, Newton's step under Σdᵢ = 0 is dᵢ = vᵢ(Σvⱼgⱼ / Σvⱼ − gᵢ).
-        masks = variances / variances.sum(axis=0)
-        spectra = stft.analyse(gradients)
-        newton = stft.synthesise((variances * ((masks * spectra).sum(axis=0) - spectra))[:-1], len(mixture))
-        newton = np.vstack([newton, -newton.sum(axis=0)])
+        newton = constraint.newton(gradients, variances)
         slope = float(np.vdot(newton, gradients))
         if slope >= 0:
             break
@@ -95,11 +100,42 @@ def infer(
         curvature = sum(np.vdot(s.weights * change, change) for s, change in zip(sources, changes, strict=True))
         distance = -float(np.vdot(gradients, direction)) / (float(curvature) or np.inf)
         parts += distance * direction
-        taken = np.maximum(parts @ mixture, due / 4)
-        for index, source in enumerate(sources):
-            source.coefficients += distance * changes[index]
-            source.smooth(variances[index] * (1 - masks[index]))
-            if step:
-                source.gain *= (due[index] / taken[index]) ** FEEDBACK
-        progress((step + 1) / STEPS)
+        for source, change in zip(sources, changes, strict=True):
+            source.coefficients += distance * change
+        constraint.settle(parts, variances, step)
+        progress((step + 1) / steps)
     return parts
+
+
+class _Sum:
+    """The parts sum to the mixture."""
+
+    def __init__(self, sources: Sequence[Source], mixture: Array, shares: Array, stft: Stft) -> None:
+        self.sources, self.mixture, self.stft = sources, mixture, stft
+        # The error of a least-squares estimate is uncorrelated with the mixture, so its ⟨part, mixture⟩ is the source's
+        # energy. MAP parts miss that, in favour of the source with the heavier tails, until the gains make up for it.
+        self.due = (shares * mixture) @ mixture
+
+    def newton(self, gradients: Array, variances: Array) -> Array:
+        """In each frame and bin, Newton's step under Σdᵢ = 0 is dᵢ = vᵢ(Σvⱼgⱼ / Σvⱼ − gᵢ)."""
+        self.masks = variances / variances.sum(axis=0)
+        spectra = self.stft.analyse(gradients)
+        spectra = variances * ((self.masks * spectra).sum(axis=0) - spectra)
+        newton = self.stft.synthesise(spectra[:-1], len(self.mixture))
+        return np.vstack([newton, -newton.sum(axis=0)])
+
+    def settle(self, parts: Array, variances: Array, step: int) -> None:
+        taken = np.maximum(parts @ self.mixture, self.due / 4)
+        for index, source in enumerate(self.sources):
+            source.smooth(variances[index] * (1 - self.masks[index]))
+            if step:
+                source.gain *= (self.due[index] / taken[index]) ** FEEDBACK
+
+
+def infer(
+    mixture: Array, rate: int, bases: Sequence[Basis], shares: Array, progress: Progress = ignore_progress
+) -> Array:
+    """The parts (sources, length) of a 1-D `mixture` of unit variance, given the sources' `shares` of its power."""
+    stft = frames_for(bases, rate)
+    sources = [Source(basis, mixture, rate, share, stft) for basis, share in zip(bases, shares, strict=True)]
+    return descend(sources, shares * mixture, _Sum(sources, mixture, shares, stft), STEPS, progress)
