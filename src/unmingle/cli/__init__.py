@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import unmingle
-from unmingle.cli import identify, models, separate, stream, ui
+from unmingle.cli import identify, models, repair, separate, stream, ui
 from unmingle.cli.terminal import abandon_output, show_notes, tell
 
 app = App(
@@ -24,6 +24,8 @@ COMMANDS = (
     models.learn,
     separate.separate,
     separate.denoise,
+    repair.declip,
+    repair.inpaint,
     identify.identify,
     stream.stream,
     models.tune,

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from unmingle.arrays import Array
 from unmingle.repair.runs import merge, runs_of
 from unmingle.repair.timescale import in_samples
-from unmingle.repair.toeplitz import autocorrelation, first_column
+from unmingle.repair.toeplitz import autocorrelation, whitener
 
 LONGEST_S = 0.002
 NEARBY_S = 0.015
@@ -41,23 +41,18 @@ def find_clicks(samples: Array, rate: int) -> Array:
     return merge(np.array(found, np.intp).reshape(-1, 2))
 
 
-def _whitener(correlation: Array) -> Array:
-    column = first_column(correlation)
-    return column / column[0]
-
-
 def _suspects(samples: Array, size: int) -> Array:
     padded = np.pad(samples, (ORDER, -len(samples) % size), "edge")
     frames = sliding_window_view(padded, size + ORDER)[::size]
     correlations = autocorrelation(frames * np.hanning(size + ORDER), ORDER + 1)
-    errors = np.abs([np.convolve(x, _whitener(r), "valid") for x, r in zip(frames, correlations, strict=True)])
+    errors = np.abs([np.convolve(x, whitener(r), "valid") for x, r in zip(frames, correlations, strict=True)])
     return (errors > SUSPECT * np.median(errors, axis=1, keepdims=True) + FAINTEST / 8).ravel()[: len(samples)]
 
 
 def _examine(excerpt: Array, longest: int, nearby: int) -> tuple[int, int] | None:
     """The click in the middle of `excerpt`, if it holds one."""
     sides = np.stack([excerpt[: nearby + ORDER], excerpt[-nearby - ORDER :]])
-    taps = _whitener(autocorrelation(sides * np.hanning(nearby + ORDER), ORDER + 1).sum(axis=0))
+    taps = whitener(autocorrelation(sides * np.hanning(nearby + ORDER), ORDER + 1).sum(axis=0))
     errors = np.convolve(excerpt, taps, "valid")  # That of index n predicts excerpt[n + ORDER].
     usual = max(np.abs(errors[:nearby]).max(), np.abs(errors[-nearby:]).max(), 1e-6)
     middle = errors[nearby:-nearby]
@@ -69,7 +64,7 @@ def _examine(excerpt: Array, longest: int, nearby: int) -> tuple[int, int] | Non
     # Each further sample that is replaced takes one more orthogonal component out of the errors.
     basis = np.linalg.qr(effects)[0]
     left = middle[:, None] - np.cumsum(basis * (middle @ basis), axis=1)
-    enough = np.flatnonzero(np.abs(left).max(axis=0) <= usual)
+    enough = np.flatnonzero(np.abs(left).max(axis=0) <= 1.5 * usual)
     if not enough.size:
         return None
     start += nearby + ORDER

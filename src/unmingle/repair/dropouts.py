@@ -5,6 +5,7 @@ import numpy as np
 from unmingle.arrays import Array
 from unmingle.repair.runs import lengths, runs_of
 from unmingle.repair.timescale import in_samples
+from unmingle.repair.toeplitz import autocorrelation, whitener
 
 FEWEST = 4
 """Equal samples. Shorter runs occur by chance, and if they do break the sound they are found as clicks."""
@@ -12,6 +13,7 @@ LONGEST_S = 1.0
 """A longer silence is a pause."""
 SURPRISE = 8
 """Chance must give a run less than once in 10 to this power."""
+ORDER = 16
 EDGE_S = 0.004
 SURROUNDINGS_S = 0.5
 
@@ -38,7 +40,7 @@ def find_dropouts(samples: Array, rate: int) -> Array:
     share = np.maximum(repeat_share(runs[:, 0] - edge, runs[:, 0]), repeat_share(runs[:, 1] - 1, runs[:, 1] + edge))
     runs = runs[(share < 0.1) & ((lengths(runs) - 1) * np.log10(share) < -SURPRISE)]
     runs = runs[np.array([_breaks_in(samples, start, stop, edge, rate) for start, stop in runs.tolist()], bool)]
-    runs[:, 0] += samples[runs[:, 0]] != 0  # The value that is held is itself intact.
+    runs[:, 0] += np.array([_ends_intact(samples[max(start - 8 * edge, 0) : start + 1]) for start in runs[:, 0]], bool)
     return runs
 
 
@@ -59,6 +61,16 @@ def _breaks_in(samples: Array, start: int, stop: int, edge: int, rate: int) -> b
         if _level(side[: edge // 4]) < 0.1 * _level(side[: 4 * edge]) or _level(side[:edge]) < 0.01 * _level(side):
             return False
     return True
+
+
+def _ends_intact(samples: Array) -> bool:
+    """Whether the last sample, which a run repeats, still belongs to the sound before it."""
+    if not samples[-1] or len(samples) < 4 * ORDER:
+        return False
+    centred = samples - samples.mean(dtype=np.float64)
+    taps = whitener(autocorrelation(centred * np.hanning(len(centred)), ORDER + 1))
+    errors = np.abs(np.convolve(centred, taps, "valid"))
+    return bool(errors[-1] <= 2 * errors[-4 * ORDER : -1].max())
 
 
 def _level(samples: Array) -> float:

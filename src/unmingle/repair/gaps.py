@@ -14,7 +14,7 @@ from unmingle.parallel import each
 from unmingle.repair.factors import Examples, on_bins, weigh
 from unmingle.repair.runs import lengths, mask_of, runs_of, starting_in, widen
 from unmingle.repair.timescale import fast_size, in_samples, sparsest_window
-from unmingle.repair.toeplitz import autocorrelation, block_inverse, conjugate_gradients, first_column
+from unmingle.repair.toeplitz import autocorrelation, block_inverse, conjugate_gradients, first_column, whitener
 from unmingle.smoothing import moving_mean
 
 LONGEST_S = 0.2
@@ -32,20 +32,20 @@ MODELS = ((0.65, 2.2), (1.0, 4.5), (1.6, 4.0))
 ORDER_PER_WINDOW = 0.28
 ORDER_PER_GAP = 1.1
 GAP_TRUST = 0.3
-EXAMPLE_SHARE = 0.02
+EXAMPLE_SHARE = 0.001
 
 
-def longest_gap(rate: int) -> int:
-    return round(LONGEST_S * rate)
+def is_fillable(length: Array | int, rate: int) -> Array:
+    return np.less_equal(length, round(LONGEST_S * rate))
 
 
 def fill_gaps(samples: Array, gaps: Array, rate: int, wanted: slice, examples: Examples | None = None) -> Array:
     """`samples`, with those of the `gaps` filled that start in `wanted`.
 
-    The gaps are sorted runs that do not touch. Those over `longest_gap` are left as they are, and serve as the ends of
+    The gaps are sorted runs that do not touch. Those over LONGEST_S are left as they are, and serve as the ends of
     the recording.
     """
-    fillable = lengths(gaps) <= longest_gap(rate)
+    fillable = is_fillable(lengths(gaps), rate)
     missing, absent = mask_of(gaps, len(samples)), mask_of(gaps[~fillable], len(samples))
     groups = list(_groups(starting_in(gaps[fillable], wanted), in_samples(GROUP_S, rate)))
     fillings = each(lambda group: _fill_group(samples, missing, absent, group, rate, examples), groups)
@@ -127,8 +127,7 @@ class _Neighbourhood:
         if edges.sum() < 0.5 * self.known.sum():
             edges = np.ones_like(edges)
         for window in (self.taper * edges, self.taper):
-            column = first_column(autocorrelation(self.signal * window, self.order + 1))
-            self._fill(column / column[0], np.ones(len(self.signal)))
+            self._fill(whitener(autocorrelation(self.signal * window, self.order + 1)), np.ones(len(self.signal)))
         return self.signal
 
     def refine(self) -> Array:

@@ -17,7 +17,7 @@ from unmingle.arrays import Array
 from unmingle.frames import Stft, power
 from unmingle.parallel import each
 from unmingle.repair.factors import Examples, Factors, on_bins
-from unmingle.repair.runs import widen
+from unmingle.repair.runs import restore_near
 from unmingle.repair.timescale import fast_size, half_overlapping, in_samples, sparsest_window
 
 REACH_S = 0.4
@@ -50,13 +50,10 @@ WHOLE = Stage(180, 0.7, 2e-6)
 
 def restore_peaks(samples: Array, lower: Array, upper: Array, rate: int, examples: Examples | None = None) -> Array:
     """`samples`, with a new value wherever `lower` < `upper`."""
-    clipped = lower < upper
-    near = widen(clipped, in_samples(REACH_S, rate))
-    restored = samples.copy()
-    if not near.any() or not np.ptp(samples[near]):
-        return restored
-    offset, scale = samples[near].mean(dtype=np.float64), samples[near].std(dtype=np.float64)
-    observed = np.stack([(values[near] - offset) / scale for values in (samples, lower, upper)]).astype(np.float32)
+    return restore_near(samples, lower, upper, in_samples(REACH_S, rate), lambda seen: _solve(seen, rate, examples))
+
+
+def _solve(observed: Array, rate: int, examples: Examples | None) -> Array:
     window = sparsest_window(observed[0], rate)
     stride = _stride(observed[0], rate)
 
@@ -71,9 +68,7 @@ def restore_peaks(samples: Array, lower: Array, upper: Array, rate: int, example
         start = _interpolate(coarse, stride, phase, observed.shape[1])
         return _descend(start, *observed[1:], FINE, sizes, rate, examples)
 
-    mean = np.mean(each(estimate, range(len(WINDOWS))), axis=0, dtype=np.float64)
-    restored[near] = np.clip(mean * scale + offset, lower[near], upper[near])
-    return restored
+    return np.mean(each(estimate, range(len(WINDOWS))), axis=0)
 
 
 def _stride(samples: Array, rate: int) -> int:

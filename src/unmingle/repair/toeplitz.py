@@ -20,12 +20,17 @@ def autocorrelation(samples: Array, lags: int) -> Array:
 def first_column(correlation: Array) -> Array:
     """T⁻¹e₁, for the symmetric Toeplitz T whose first row is `correlation`, by Levinson's recursion.
 
-    Divided by its first entry, it is the prediction-error filter; that entry is one over the error's energy.
     A floor 100 dB down keeps T positive definite for a pure tone.
     """
     row = correlation.copy()
     row[0] = row[0] * (1 + 1e-10) + 1e-30
     return scipy.linalg.solve_toeplitz(row, np.eye(1, len(row))[0], check_finite=False)
+
+
+def whitener(correlation: Array) -> Array:
+    """The prediction-error filter for an autocorrelation."""
+    column = first_column(correlation)
+    return column / column[0]
 
 
 def block_inverse(columns: Sequence[Array]) -> Operator:

@@ -1,0 +1,117 @@
+"""What `declip` and `inpaint` share: their result, their examples, and a recording in windows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from unmingle.arrays import Array, Progress
+from unmingle.audio import Audio
+from unmingle.cells import interpolate
+from unmingle.chunks import pieces
+from unmingle.errors import UnmingleError
+from unmingle.files.decoding import Recording
+from unmingle.models import Method
+from unmingle.repair.factors import Examples
+from unmingle.tasks.jobs import Job
+from unmingle.tasks.learn import check_method
+from unmingle.tasks.sources import Cast, Source
+from unmingle.templates.model import Templates
+
+if TYPE_CHECKING:
+    from unmingle.ica import Basis
+
+Kind = Literal["clipping", "gap", "dropout", "click"]
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Damage:
+    """One damaged stretch of one channel. Channels count from 0."""
+
+    start_s: float
+    stop_s: float
+    channel: int
+    kind: Kind
+    samples: int  # How many were damaged: a stretch of clipping holds intact ones too.
+    restored: bool = True  # A gap that is too long is left as it was.
+
+
+@dataclass(frozen=True, eq=False)
+class Repair:
+    """The restored audio, or the file that holds it, and the damage in order of time."""
+
+    output: Audio | Path
+    damage: Sequence[Damage]
+    levels: Sequence[tuple[float, float]] = ()  # From `declip`, for each channel; infinite on a side that is intact.
+
+    @property
+    def audio(self) -> Audio:
+        return self.output if isinstance(self.output, Audio) else Audio.read(self.output)
+
+
+class Repairer(Job[Repair]):
+    """A job that may take clean examples of the recording's sound."""
+
+    def __init__(self, source: Source | Sequence[Source] | None, method: Method | None) -> None:
+        check_method(method or "templates")
+        self.cast = None if source is None else Cast({"source": source}, method=method)
+        if method == "ica" and not self.cast:
+            raise UnmingleError("the ICA method needs a source: a model, clean audio, or an intact time range")
+        self.files = self.cast.files if self.cast else []
+
+    def settings(self) -> object:
+        return self.cast and [self.cast.members, self.cast.method]
+
+    def prepare(self, progress: Progress) -> None:
+        if self.cast:
+            self.cast.learn(progress)
+
+    def priors(self, recording: Recording) -> "tuple[Examples | None, Basis | None]":
+        """What the source gives the default method, and what it gives the ICA method. At most one is there."""
+        prior = self.cast.models(recording)[0].prior if self.cast else None
+        if isinstance(prior, Templates):
+            return lambda hertz: interpolate(prior.long, prior.long_hz, hertz) * (hertz <= prior.bandwidth_hz), None
+        return None, prior
+
+
+@dataclass(frozen=True)
+class Window:
+    """One channel's samples from frame `start` on. The `wanted` ones are to be mended; the others are context."""
+
+    samples: Array
+    channel: int
+    start: int
+    wanted: slice
+    rate: int
+    is_last: bool
+
+    def damage(self, start: int, stop: int, kind: Kind, samples: int, restored: bool = True) -> Damage:
+        start_s, stop_s = (self.start + start) / self.rate, (self.start + stop) / self.rate
+        return Damage(start_s, stop_s, self.channel, kind, samples, restored)
+
+
+def in_windows(
+    recording: Recording, length: int, context: int, mend: Callable[[Window], Array], progress: Progress
+) -> Iterator[Array]:
+    """(1, channels, length) blocks of what `mend` makes of each window.
+
+    A window starts with what the one before made of their overlap, so a repair goes on from there without a seam.
+    """
+    start, carried = 0, None
+    chunks = pieces(recording.blocks(), length + 2 * context, 2 * context, slack=length // 2)
+    for chunk, following in pairwise(chain(chunks, [None])):
+        assert chunk is not None
+        chunk, end = chunk.copy(), chunk.shape[1]
+        if carried is not None:
+            chunk[:, : 2 * context] = carried
+        wanted = slice(0 if carried is None else context, end if following is None else end - context)
+        total = max(recording.length_hint, start + end)
+        for channel, samples in enumerate(chunk):
+            chunk[channel] = mend(Window(samples, channel, start, wanted, recording.rate, following is None))
+            progress((start + np.interp(channel + 1, [0, len(chunk)], [wanted.start, wanted.stop]).item()) / total)
+        yield chunk[None, :, wanted]
+        start, carried = start + length, chunk[:, -2 * context :]
+    progress(1)
