@@ -113,6 +113,7 @@ class Project:
         self.worker.start("Learning", "separate", work)
 
     def repair(self, declip: bool, gaps: tuple[Range, ...]) -> None:
+        """A repair that is needless or impossible changes nothing, and the library's note says why."""
         take = self.opened()
 
         def work() -> None:
@@ -121,12 +122,16 @@ class Project:
             if declip and not declipped:
                 file = self.workspace.place(f"{take.stem}-declipped.wav")
                 progress = self.worker.stage("Declipping", 0, 0.95 * middle)
-                unmingle.declip(take.original.file.path, out=file.path, progress=progress)
+                if not unmingle.declip(take.original.file.path, out=file.path, progress=progress).damage:
+                    return
                 declipped = self._track(file, self.worker.stage("Drawing", 0.95 * middle, middle))
             if gaps:
                 file, spans = self.workspace.place(f"{take.stem}-mended.wav"), [unmingle.Span(*gap) for gap in gaps]
                 progress = self.worker.stage("Mending", middle, 0.95)
-                unmingle.inpaint((declipped or take.original).file.path, gaps=spans, out=file.path, progress=progress)
+                damaged = (declipped or take.original).file.path
+                damage = unmingle.inpaint(damaged, gaps=spans, out=file.path, progress=progress).damage
+                if not damage or not all(each.restored for each in damage):
+                    return
                 mended = self._track(file, self.worker.stage("Drawing", 0.95, 1))
             self.take = replace(take, declipped=declipped, mended=mended, gaps=gaps)
 

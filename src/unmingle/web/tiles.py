@@ -10,7 +10,7 @@ ROWS = 192
 KNEE_HZ = 500  # The frequency axis is linear below this and logarithmic above.
 WINDOW_S = 0.05
 MOST_WINDOWS = 4  # To a column: a wider column is sampled.
-LOWEST_DB, HIGHEST_DB = -52, 22
+LOWEST_DB, HIGHEST_DB = -56, 18
 
 
 def tile(track: Track, step: int, index: int, level: float) -> bytes:
@@ -44,5 +44,5 @@ def _spectrogram(track: Track, start: int, step: int, level: float) -> np.ndarra
     edges_hz = KNEE_HZ * ((1 + track.rate / 2 / KNEE_HZ) ** np.linspace(0, 1, ROWS + 1) - 1)
     edges, bins = edges_hz * size / track.rate, np.arange(size // 2 + 2) - 0.5
     rows = np.array([np.diff(np.interp(edges, bins, np.append(0, np.cumsum(each)))) for each in powers])
-    decibels = 10 * np.log10(np.maximum(rows * ROWS / size**2, 0) * 8 + 1e-12)
+    decibels = 10 * np.log10(np.maximum(rows * ROWS / size**2, 0) + 1e-12)
     return (255 * np.clip((decibels.T[::-1] - LOWEST_DB) / (HIGHEST_DB - LOWEST_DB), 0, 1)).astype(np.uint8)

@@ -14,20 +14,19 @@ class Cancelled(Exception):
     """Raised by the progress callback, to unwind the work."""
 
 
-class Worker(logging.Handler):
+class Worker:
     """`place` says where on the page the work's error and notes belong. The work may narrow it as it goes.
 
-    As a logging handler, it keeps the library's notes for the page.
+    As a logging filter, it keeps the library's notes for the page.
     """
 
     def __init__(self, plain: Callable[[Exception | str], str]) -> None:
-        super().__init__()
         self.title = self.place = self._home = ""
         self._plain, self._share, self._busy = plain, 0.0, False
         self._messages: list[dict[str, str]] = []
         self._thread: threading.Thread | None = None
         self._cancelled = threading.Event()
-        logging.getLogger("unmingle").addHandler(self)
+        logging.getLogger("unmingle").addFilter(self)
 
     def start(self, title: str, place: str, work: Callable[[], None]) -> None:
         self.check_idle()
@@ -62,16 +61,17 @@ class Worker(logging.Handler):
         self.cancel()
         if self._thread:
             self._thread.join()
-        logging.getLogger("unmingle").removeHandler(self)
+        logging.getLogger("unmingle").removeFilter(self)
 
     def describe(self) -> dict[str, Any]:
         title = "Cancelling" if self._cancelled.is_set() else self.title
         work = {"title": title, "place": self._home, "share": self._share}
         return {"work": work if self._busy else None, "messages": list(self._messages)}
 
-    def emit(self, record: logging.LogRecord) -> None:
-        if threading.current_thread() is self._thread:
+    def filter(self, record: logging.LogRecord) -> bool:
+        if is_ours := threading.current_thread() is self._thread:
             self._tell("note", record.getMessage())
+        return not is_ours
 
     def _tell(self, kind: str, problem: Exception | str) -> None:
         self._messages.append({"place": self.place, "kind": kind, "text": self._plain(problem)})

@@ -59,7 +59,7 @@ export function prepare(canvas) {
   pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   pen.clearRect(0, 0, width, height);
   pen.fillStyle = getComputedStyle(canvas).color;
-  pen.font = "10px system-ui, sans-serif";
+  pen.font = "10px Inter, system-ui, sans-serif";
   return { pen, width, height };
 }
 

@@ -7,7 +7,8 @@ const slot = (part) => part.source ?? "rest";
 export const settings = (part) => ({ gainDb: 0, mute: false, solo: false, ...tab.mixer[slot(part)] });
 
 export function adjust(part, changes) {
-  change({ mixer: { ...tab.mixer, [slot(part)]: { ...settings(part), ...changes } }, hearsOriginal: false });
+  change({ mixer: { ...tab.mixer, [slot(part)]: { ...settings(part), ...changes } } });
+  hear("parts");
 }
 
 /** Hear one part alone, or all of them if it is alone already. */
@@ -22,13 +23,22 @@ export function partGain(part) {
   return isHeard ? 10 ** (gainDb / 20) : 0;
 }
 
-export const hasResult = () => project.parts.length > 0 || project.recording.current !== project.recording.original;
+/** What there is to compare, of "original", "repaired" and "parts". */
+export function sides() {
+  const { original, current } = project.recording;
+  return ["original", current !== original && "repaired", project.parts.length && "parts"].filter(Boolean);
+}
 
-export const hearsOriginal = () => tab.hearsOriginal || !hasResult();
+export function heard() {
+  if (tab.hearsOriginal) return "original";
+  return sides().includes(tab.result) ? tab.result : sides().at(-1);
+}
 
-/** The gain of every track that plays. The side that is not heard plays too, silently, so a switch is instant. */
+export const hear = (side) => change(side === "original" ? { hearsOriginal: true } : { hearsOriginal: false, result: side });
+
+/** The gain of every track. The sides that are not heard play too, silently, so that a switch is instant. */
 export function trackGains() {
   const { original, current } = project.recording;
-  const result = project.parts.length ? project.parts.map((part) => [part.track, partGain(part)]) : [[current, 1]];
-  return new Map([...result.map(([key, gain]) => [key, hearsOriginal() ? 0 : gain]), [original, +hearsOriginal()]]);
+  const parts = project.parts.map((part) => [part.track, heard() === "parts" ? partGain(part) : 0]);
+  return new Map([...parts, [current, Number(heard() === "repaired")], [original, Number(heard() === "original")]]);
 }

@@ -1,9 +1,9 @@
 // One lane for each part, with its solo, mute and gain.
 
 import { $, el, setText, sync, tint } from "./dom.js";
-import { adjust, hearsOriginal, partGain, settings, soloOnly } from "./mixer.js";
+import { adjust, hear, heard, partGain, settings, soloOnly } from "./mixer.js";
 import { play, isPlaying, seek } from "./player.js";
-import { change, onPaint, onProject, project, tab } from "./store.js";
+import { onPaint, onProject, project, tab } from "./store.js";
 import { drawTrack } from "./tiles.js";
 import { duration, timeAt } from "./view.js";
 
@@ -30,7 +30,7 @@ function createLane({ name, track, source, level_db }) {
     mute.ariaPressed = settings(now).mute;
     gain.value = settings(now).gainDb;
     setText(amount, decibels(settings(now).gainDb));
-    node.classList.toggle("unheard", hearsOriginal() || !partGain(now));
+    node.classList.toggle("unheard", heard() !== "parts" || !partGain(now));
     drawTrack(canvas, track, tab.start, tab.span);
   };
   return [tint(node, source), update];
@@ -52,7 +52,7 @@ function unmarkedStart() {
 // The parts add up to the original, so the first separation starts with one of them playing alone.
 onProject((before) => {
   if (!before || !project.parts.length || before.parts[0]?.track === project.parts[0].track) return;
-  change({ hearsOriginal: false });
+  hear("parts");
   if (before.parts.length) return;
   soloOnly(project.parts[0]);
   if (!isPlaying() && !document.hidden && navigator.userActivation?.hasBeenActive) play(unmarkedStart());

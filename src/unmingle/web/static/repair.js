@@ -1,6 +1,7 @@
 // Declipping, and the mending of selected gaps.
 
 import { $, clock, crossButton, el, lengthText, sync } from "./dom.js";
+import { hear } from "./mixer.js";
 import { isBusy } from "./status.js";
 import { act, change, complain, onPaint, onProject, project, tab } from "./store.js";
 import { show } from "./view.js";
@@ -31,7 +32,8 @@ onPaint(() => {
 
 onProject((before) => {
   if (before?.recording && before.recording.current !== project.recording.current) {
-    change({ selection: null, hearsOriginal: false });
+    change({ selection: null });
+    hear("repaired");
   }
 });
 

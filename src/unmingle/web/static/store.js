@@ -17,6 +17,7 @@ export const tab = {
   selectsGap: false,
   selection: null,
   hearsOriginal: false,
+  result: "parts", // What is heard otherwise: "parts" or "repaired".
   mixer: {},
   theme: null,
   ...JSON.parse(sessionStorage.getItem("tab")),
@@ -90,7 +91,11 @@ function save(marks) {
   project.marks = marks;
   unsaved += 1;
   errors.clear();
-  exchange("separate", () => api.post("marks", marks).finally(() => (unsaved -= 1)));
+  const restore = (error) => {
+    refresh(); // Back to the marks that the server has.
+    throw error;
+  };
+  exchange("separate", () => api.post("marks", marks).catch(restore).finally(() => (unsaved -= 1)));
   repaint();
 }
 

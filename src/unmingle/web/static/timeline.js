@@ -1,9 +1,9 @@
 // The transport, the overview, the ruler and the recording's lane.
 
 import { $, clock, follow, prepare, setText } from "./dom.js";
-import { hasResult, hearsOriginal } from "./mixer.js";
+import { hear, heard, sides } from "./mixer.js";
 import { isPlaying, seek, toggle } from "./player.js";
-import { change, onPaint, project, repaint, tab } from "./store.js";
+import { onPaint, project, repaint, tab } from "./store.js";
 import { drawTrack } from "./tiles.js";
 import { across, duration, fit, isInView, show, timeAt, zoom } from "./view.js";
 
@@ -25,7 +25,7 @@ onPaint(() => {
   if (!project.recording) return;
   const { original, current } = project.recording;
   drawRuler();
-  drawTrack($("#recording canvas"), hearsOriginal() ? original : current, tab.start, tab.span);
+  drawTrack($("#recording canvas"), heard() === "original" ? original : current, tab.start, tab.span);
   drawTrack($("#overview canvas"), current, 0, duration(), 1);
   const percent = (seconds) => `${(100 * seconds) / duration()}%`;
   Object.assign($("#window").style, { left: percent(tab.start), width: percent(tab.span) });
@@ -33,14 +33,14 @@ onPaint(() => {
   $("#playhead").style.left = `${100 * across(tab.position)}%`;
   setText($("#clock"), clock(tab.position, tab.span < 2 ? 3 : 1));
   $("#play").ariaLabel = isPlaying() ? "Pause" : "Play";
-  $("#compare").hidden = !hasResult();
-  $("#hear-original").ariaPressed = hearsOriginal();
-  $("#hear-result").ariaPressed = !hearsOriginal();
+  $("#compare").hidden = sides().length === 1;
+  for (const button of $("#compare").children) {
+    Object.assign(button, { hidden: !sides().includes(button.value), ariaPressed: heard() === button.value });
+  }
 });
 
 $("#play").onclick = toggle;
-$("#hear-original").onclick = () => change({ hearsOriginal: true });
-$("#hear-result").onclick = () => change({ hearsOriginal: false });
+for (const button of $("#compare").children) button.onclick = () => hear(button.value);
 $("#zoom-in").onclick = () => zoom(2);
 $("#zoom-out").onclick = () => zoom(1 / 2);
 $("#zoom-fit").onclick = fit;
