@@ -30,7 +30,8 @@ MODELS = ((0.65, 2.2), (1.0, 4.5), (1.6, 4.0))
 """The fillings of these models are averaged: the order, and the context on each side, over the basic order."""
 
 ORDER_PER_WINDOW = 0.28
-ORDER_PER_GAP = 1.1
+ORDER_PER_GAP = (1.1, 50.0)
+"""The basic order's limits. A filter must span its gap, and for a few samples a long one only costs time."""
 GAP_TRUST = 0.3
 EXAMPLE_SHARE = 0.001
 
@@ -79,7 +80,8 @@ def _fill_group(
         return np.full(stop - start, intact[0] if intact.size else 0.0)
     offset, scale = intact.mean(), intact.std()
     window = sparsest_window(np.where(missing[near], 0, samples[near] - offset) / scale, rate)
-    order = round(min(max(ORDER_PER_WINDOW * window, ORDER_PER_GAP * lengths(group).max()), len(intact) / 3 + 1))
+    order = int(np.clip(ORDER_PER_WINDOW * window, *np.multiply(ORDER_PER_GAP, lengths(group).max())))
+    order = min(order, len(intact) // 3 + 1)
 
     side = max(round(order * (relative + context)) for relative, context in MODELS) + 2
     known = ~_excerpt(missing, start - side, stop + side, True)
