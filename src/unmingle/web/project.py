@@ -146,7 +146,7 @@ class Project:
         method = next(
             (unmingle.load(file.path).method for each in sources for file in files[each] if is_model(file)), None
         )
-        learned = {}
+        learned: dict[tuple[object, ...], unmingle.Model] = {}
         for index, source in enumerate(sources):
             self.worker.place = f"source-{source.key}"
             if source.name in [each.name for each in sources[:index]]:

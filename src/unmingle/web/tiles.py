@@ -3,7 +3,7 @@
 import numpy as np
 
 import unmingle
-from unmingle.web.tracks import PEAK_FRAMES, Samples, Track, extremes
+from unmingle.web.tracks import BLOCK_SAMPLES, PEAK_FRAMES, Samples, Track, extremes
 
 COLUMNS = 256
 ROWS = 192
@@ -34,15 +34,27 @@ def _waveform(track: Track, start: int, step: int) -> Samples:
 
 def _spectrogram(track: Track, start: int, step: int, level: float) -> np.ndarray:
     size = int(np.clip(min(2 ** round(np.log2(WINDOW_S * track.rate)), 64 * step), 64, 4096))
-    windows = int(np.clip(2 * step // size, 1, MOST_WINDOWS))
-    stft, powers = unmingle.Stft(size, size // 2), np.zeros((COLUMNS, size // 2 + 1))
-    offsets = [(2 * each + 1) * step // (2 * windows) - size // 2 for each in range(windows)]
-    for column, left in enumerate(range(start, min(start + COLUMNS * step, track.frames), step)):
-        frames = np.concatenate([track.read(left + offset, size) for offset in offsets]) / np.float32(level or 1)
-        frames -= frames.mean(-1, keepdims=True)
-        powers[column] = (np.abs(stft.transform(frames * stft.window)) ** 2).mean(0)  # Twice windowed: a Hann window.
-    edges_hz = KNEE_HZ * ((1 + track.rate / 2 / KNEE_HZ) ** np.linspace(0, 1, ROWS + 1) - 1)
-    edges, bins = edges_hz * size / track.rate, np.arange(size // 2 + 2) - 0.5
-    rows = np.array([np.diff(np.interp(edges, bins, np.append(0, np.cumsum(each)))) for each in powers])
-    decibels = 10 * np.log10(np.maximum(rows * ROWS / size**2, 0) + 1e-12)
+    decibels = 10 * np.log10(_rows(_powers(track, start, step, size, level), track.rate) / size**2 + 1e-12)
     return (255 * np.clip((decibels.T[::-1] - LOWEST_DB) / (HIGHEST_DB - LOWEST_DB), 0, 1)).astype(np.uint8)
+
+
+def _powers(track: Track, start: int, step: int, size: int, level: float) -> Samples:
+    """(COLUMNS, bins), averaged over the channels and over a column's windows."""
+    stft, windows = unmingle.Stft(size, size // 2), int(np.clip(step // size, 1, MOST_WINDOWS))
+    starts = start + (2 * np.arange(COLUMNS * windows) + 1) * step // (2 * windows) - size // 2
+    at_once, powers = windows * max(BLOCK_SAMPLES // (windows * track.channels * size), 1), []
+    for first in range(0, len(starts), at_once):
+        frames = track.excerpts(starts[first : first + at_once].tolist(), size) / np.float32(level or 1)
+        frames -= frames.mean(-1, keepdims=True)
+        spectra = stft.transform(frames * stft.window)  # Twice windowed: a Hann window, which leaks less.
+        powers.append((np.abs(spectra) ** 2).reshape(-1, windows * track.channels, stft.bins).mean(1))
+    return np.concatenate(powers)
+
+
+def _rows(powers: Samples, rate: int) -> np.ndarray:
+    """The power in each row's band, times ROWS. A bin that straddles an edge is shared out."""
+    edges_hz = KNEE_HZ * ((1 + rate / 2 / KNEE_HZ) ** np.linspace(0, 1, ROWS + 1) - 1)
+    shares, bins = np.modf(edges_hz / (rate / 2) * (powers.shape[1] - 1) + 0.5)
+    at = bins.astype(int)
+    below = np.cumsum(powers, axis=1, dtype=np.float64)[:, at] - (1 - shares) * powers[:, at]
+    return ROWS * np.maximum(np.diff(below), 0)

@@ -1,6 +1,6 @@
 """Decoded audio on disk, of which any stretch can be read at once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -53,12 +53,17 @@ class Track:
 
     def read(self, start: int, length: int) -> Samples:
         """(channels, length) samples, with silence beyond either end."""
-        samples = np.zeros((length, self.channels), np.float32)
-        if (first := max(start, 0)) < (stop := min(start + length, self.frames)):
-            with self._raw.open("rb") as raw:
-                raw.seek(first * self.channels * samples.itemsize)
-                raw.readinto(samples[first - start : stop - start].data)
-        return samples.T
+        return self.excerpts([start], length)[0]
+
+    def excerpts(self, starts: Sequence[int], length: int) -> Samples:
+        """What `read` gives for each of the starts."""
+        found = np.zeros((len(starts), length, self.channels), np.float32)
+        with self._raw.open("rb") as raw:
+            for start, samples in zip(starts, found, strict=True):
+                if (first := max(start, 0)) < (stop := min(start + length, self.frames)):
+                    raw.seek(first * self.channels * samples.itemsize)
+                    raw.readinto(samples[first - start : stop - start].data)
+        return np.ascontiguousarray(found.swapaxes(1, 2))
 
     def blocks(self) -> Iterator[Samples]:
         step = BLOCK_SAMPLES // self.channels // PEAK_FRAMES * PEAK_FRAMES
@@ -88,5 +93,5 @@ class Track:
 
 
 def extremes(samples: Samples, step: int) -> Samples:
-    samples, starts = np.ascontiguousarray(samples), np.arange(0, samples.shape[1], step)
+    starts = np.arange(0, samples.shape[1], step)
     return np.column_stack([np.minimum.reduceat(samples.min(0), starts), np.maximum.reduceat(samples.max(0), starts)])

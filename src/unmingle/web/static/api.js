@@ -32,7 +32,7 @@ export function upload(path, file, progress, signal) {
     sending.open("POST", address(`${path}?${new URLSearchParams({ name: file.name })}`));
     sending.upload.onprogress = (event) => progress(event.loaded / (event.total || 1));
     sending.onabort = () => resolve(null);
-    sending.onerror = () => reject(new Error(`${file.name} could not be sent. Is it a folder, or has unmingle stopped?`));
+    sending.onerror = () => reject(new Error(`cannot send ${file.name}: it is a folder, or unmingle has stopped`));
     sending.onload = () => {
       if (sending.status === 200) resolve(JSON.parse(sending.responseText));
       else reject(refusal(sending.status, sending.responseText));

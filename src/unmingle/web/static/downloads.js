@@ -28,6 +28,12 @@ onPaint(() => {
 
 $("#copy").onclick = async () => {
   getSelection().selectAllChildren($("#command")); // Ready for Ctrl+C, should the browser refuse.
-  setText($("#copy"), await navigator.clipboard.writeText($("#command").textContent).then(() => "Copied", () => "Ctrl+C"));
+  setText(
+    $("#copy"),
+    await navigator.clipboard.writeText($("#command").textContent).then(
+      () => "Copied",
+      () => "Ctrl+C",
+    ),
+  );
   setTimeout(() => setText($("#copy"), "Copy"), 1500);
 };

@@ -14,7 +14,8 @@ const isUnnamed = (source) => /^Source \d+$/.test(source.name);
 async function send(path, place, file) {
   try {
     const most = project.limits.upload_bytes;
-    if (file.size > most) throw new Error(`${file.name} is over ${most / 2 ** 30} GiB; name it after “unmingle ui” instead`);
+    if (file.size > most)
+      throw new Error(`${file.name} is over ${most / 2 ** 30} GiB; name it after “unmingle ui” instead`);
     return await watch("Loading", place, (progress, signal) => api.upload(path, file, progress, signal));
   } catch (error) {
     complain(place, error.message);
@@ -25,7 +26,8 @@ async function send(path, place, file) {
 async function openRecording(file) {
   if (project.work) return complain("open", "wait for the work that is running, or cancel it, and then open the file");
   const hasWork = project.commands.length || project.marks.sources.some(({ regions }) => regions.length);
-  if (hasWork && !confirm(`Open ${file.name}? The regions and parts of ${project.recording.name} will be lost.`)) return;
+  if (hasWork && !confirm(`Open ${file.name}? The regions and parts of ${project.recording.name} will be lost.`))
+    return;
   if (await send("recording", "open", file)) refresh();
 }
 
@@ -53,7 +55,8 @@ async function addLabels(file) {
   const end = project.recording.duration_s;
   const usable = spans.filter(([start, stop]) => start < Math.min(stop, end));
   editMarks((marks) => {
-    for (const [start, stop, name] of usable) sourceFor(marks, name || stem(file)).regions.push([start, Math.min(stop, end)]);
+    for (const [start, stop, name] of usable)
+      sourceFor(marks, name || stem(file)).regions.push([start, Math.min(stop, end)]);
   });
   const lost = spans.length - usable.length;
   if (lost) complain("separate", `${file.name}: left out ${lost} of its labels, for being empty or past the end`);

@@ -27,7 +27,14 @@ onPaint(() => {
 onProject(() => {
   if (!project.recording || project.recording.original === tab.recording) return;
   pause();
-  change({ recording: project.recording.original, position: 0, active: 0, selectsGap: false, selection: null, mixer: {} });
+  change({
+    recording: project.recording.original,
+    position: 0,
+    active: 0,
+    selectsGap: false,
+    selection: null,
+    mixer: {},
+  });
   fit();
 });
 

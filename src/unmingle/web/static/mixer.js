@@ -34,7 +34,8 @@ export function heard() {
   return sides().includes(tab.result) ? tab.result : sides().at(-1);
 }
 
-export const hear = (side) => change(side === "original" ? { hearsOriginal: true } : { hearsOriginal: false, result: side });
+export const hear = (side) =>
+  change(side === "original" ? { hearsOriginal: true } : { hearsOriginal: false, result: side });
 
 /** The gain of every track. The sides that are not heard play too, silently, so that a switch is instant. */
 export function trackGains() {

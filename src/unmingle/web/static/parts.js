@@ -11,7 +11,11 @@ const decibels = (value) => `${value > 0 ? "+" : ""}${value.toFixed(1).replace("
 
 function createLane({ name, track, source, level_db }) {
   const part = () => project.parts.find((each) => each.track === track);
-  const solo = el("button", { className: "small", title: "Hear this part alone. Shift adds it to the others." }, "Solo");
+  const solo = el(
+    "button",
+    { className: "small", title: "Hear this part alone. Shift adds it to the others." },
+    "Solo",
+  );
   const mute = el("button", { className: "small" }, "Mute");
   const gain = el("input", { type: "range", min: -36, max: 12, step: 0.5, ariaLabel: `Gain of ${name}` });
   const [amount, canvas] = [el("span", { className: "amount" }), el("canvas")];

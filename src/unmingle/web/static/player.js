@@ -85,7 +85,7 @@ async function feed(mine) {
     }
     return run === mine;
   };
-  for (let frame = Math.round(mine.scheduled * rate); frame < last; ) {
+  for (let frame = Math.round(mine.scheduled * rate); frame < last;) {
     const index = Math.floor(frame / size);
     const chunks = await Promise.all([...mine.faders.keys()].map((track) => api.bytes(`sound/${track}/${index}`)));
     if (run !== mine) return;

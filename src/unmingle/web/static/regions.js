@@ -49,7 +49,12 @@ function createExample(first) {
   const remove = () => editSource(region.source.key, (source) => source.regions.splice(region.index, 1));
   const [name, cross] = [el("span"), Object.assign(crossButton(remove), { tabIndex: -1, ariaLabel: "Delete region" })];
   const edges = ["start", "stop"].map((edge) => el("i", { className: edge }));
-  const node = el("div", { className: "region example", tabIndex: 0, role: "group" }, el("p", {}, name, cross), ...edges);
+  const node = el(
+    "div",
+    { className: "region example", tabIndex: 0, role: "group" },
+    el("p", {}, name, cross),
+    ...edges,
+  );
 
   node.onpointerdown = (down) => {
     if (down.button || down.shiftKey) return;
@@ -59,11 +64,15 @@ function createExample(first) {
     const edge = edges.includes(down.target) ? down.target.className : null;
     const from = timeAt(down);
     change({ active: source.key });
-    follow(down, (event) => setDraft({ id, range: moved(range, edge, timeAt(event) - from) }), (hasMoved) => {
-      if (!hasMoved) seek(from);
-      else if (draft) set(draft.range);
-      setDraft(null);
-    });
+    follow(
+      down,
+      (event) => setDraft({ id, range: moved(range, edge, timeAt(event) - from) }),
+      (hasMoved) => {
+        if (!hasMoved) seek(from);
+        else if (draft) set(draft.range);
+        setDraft(null);
+      },
+    );
   };
   node.ondblclick = () => play(...region.range);
   node.onfocus = () => node.matches(":focus-visible") && reveal(region.range[0]);
@@ -124,9 +133,13 @@ onPaint(() => {
 $("#recording .surface").onpointerdown = (down) => {
   if (down.button) return;
   const [from, isGap] = [timeAt(down), tab.selectsGap || down.shiftKey];
-  follow(down, (event) => setDraft({ range: ordered(from, timeAt(event)), isGap }), (hasMoved) => {
-    if (!hasMoved) return seek(from);
-    if (draft) commit(draft.range, isGap);
-    setDraft(null);
-  });
+  follow(
+    down,
+    (event) => setDraft({ range: ordered(from, timeAt(event)), isGap }),
+    (hasMoved) => {
+      if (!hasMoved) return seek(from);
+      if (draft) commit(draft.range, isGap);
+      setDraft(null);
+    },
+  );
 };

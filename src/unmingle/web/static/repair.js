@@ -16,7 +16,9 @@ export const toggleGapSelection = () => change({ selectsGap: !tab.selectsGap, se
 function createGap([start, stop]) {
   const text = `${clock(start, 2)}, ${lengthText(stop - start)}`;
   const look = () => show(start - 10 * (stop - start), 21 * (stop - start));
-  const cross = crossButton(() => repair({ gaps: project.recording.gaps.filter((gap) => `${gap}` !== `${[start, stop]}`) }));
+  const cross = crossButton(() =>
+    repair({ gaps: project.recording.gaps.filter((gap) => `${gap}` !== `${[start, stop]}`) }),
+  );
   cross.ariaLabel = `Undo the mend at ${text}`;
   return [el("li", {}, el("button", { className: "plain", title: "Show this mend", onclick: look }, text), cross)];
 }

@@ -25,11 +25,16 @@ function createFile(sourceKey, key) {
 function createCard({ key }) {
   const pick = el("input", { type: "radio", name: "active", title: "A drag on the recording marks this source" });
   const name = el("input", { className: "name", ariaLabel: "Name", maxLength: project.limits.name_letters });
-  const cross = crossButton(() => editMarks((marks) => (marks.sources = marks.sources.filter((each) => each.key !== key))));
+  const cross = crossButton(() =>
+    editMarks((marks) => (marks.sources = marks.sources.filter((each) => each.key !== key))),
+  );
   const add = el("button", { className: "plain small", title: "Example audio or a model. Or drop it here." }, "+ File");
   const [facts, files] = [el("span", { className: "quiet" }), el("ul", { className: "chips" })];
   const [progress, messages] = [el("div", { className: "progress" }), el("div")];
-  const rows = [el("div", { className: "row" }, pick, name, cross), el("div", { className: "row between" }, facts, add)];
+  const rows = [
+    el("div", { className: "row" }, pick, name, cross),
+    el("div", { className: "row between" }, facts, add),
+  ];
   const node = el("li", { className: "source" }, ...rows, files, progress, messages);
   node.dataset.source = key;
   progress.dataset.progress = messages.dataset.messages = `source-${key}`;
@@ -47,7 +52,12 @@ function createCard({ key }) {
     cross.disabled = project.marks.sources.length === 1;
     if (document.activeElement !== name) name.value = source.name;
     setText(facts, summary(source));
-    sync(files, source.files.filter((file) => file in project.files), String, (file) => createFile(key, file));
+    sync(
+      files,
+      source.files.filter((file) => file in project.files),
+      String,
+      (file) => createFile(key, file),
+    );
   };
   return [tint(node, key), update];
 }

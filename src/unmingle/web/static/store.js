@@ -62,7 +62,10 @@ let poll;
 
 /** Requests go one at a time, so that an older description never replaces a newer one. */
 function exchange(place, send) {
-  queue = queue.then(send).then(adopt).catch((error) => complain(place, error.message));
+  queue = queue
+    .then(send)
+    .then(adopt)
+    .catch((error) => complain(place, error.message));
   return queue;
 }
 
@@ -95,7 +98,12 @@ function save(marks) {
     refresh(); // Back to the marks that the server has.
     throw error;
   };
-  exchange("separate", () => api.post("marks", marks).catch(restore).finally(() => (unsaved -= 1)));
+  exchange("separate", () =>
+    api
+      .post("marks", marks)
+      .catch(restore)
+      .finally(() => (unsaved -= 1)),
+  );
   repaint();
 }
 
@@ -121,7 +129,8 @@ export const redo = () => travel(future, past);
 
 export const hasExamples = (source) => source.regions.length + source.files.length > 0;
 
-export const activeSource = () => project.marks.sources.find(({ key }) => key === tab.active) ?? project.marks.sources[0];
+export const activeSource = () =>
+  project.marks.sources.find(({ key }) => key === tab.active) ?? project.marks.sources[0];
 
 /** After a source's first example, the next drag goes to a source that has none. */
 export function addExample(key, add) {

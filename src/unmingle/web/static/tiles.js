@@ -7,7 +7,15 @@ import { complain, project, repaint } from "./store.js";
 const MOST_TILES = 400; // Of 200 kB each.
 const MOST_REQUESTS = 3; // Leaves connections free for sound.
 const WAVE_SHARE = 0.3;
-const COLOURS = [[9, 10, 22], [30, 22, 72], [84, 32, 122], [156, 50, 122], [224, 88, 92], [251, 160, 84], [253, 240, 186]];
+const COLOURS = [
+  [9, 10, 22],
+  [30, 22, 72],
+  [84, 32, 122],
+  [156, 50, 122],
+  [224, 88, 92],
+  [251, 160, 84],
+  [253, 240, 186],
+];
 
 const palette = new Uint32Array(
   Uint8ClampedArray.from({ length: 1024 }, (_, at) => {

@@ -59,7 +59,8 @@ function turnWheel(event) {
   const unit = event.deltaMode ? 20 : 1;
   const [x, y] = [event.deltaX * unit, event.deltaY * unit];
   if (event.ctrlKey || event.metaKey) zoom(2 ** -(Math.sign(y) * Math.min(Math.abs(y) / 60, 0.6)), timeAt(event));
-  else if (event.shiftKey || Math.abs(x) > Math.abs(y)) show(tab.start + ((x || y) / $("#ruler").clientWidth) * tab.span);
+  else if (event.shiftKey || Math.abs(x) > Math.abs(y))
+    show(tab.start + ((x || y) / $("#ruler").clientWidth) * tab.span);
   else return;
   event.preventDefault();
 }
