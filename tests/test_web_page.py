@@ -163,6 +163,10 @@ def test_marking_with_the_mouse_the_keyboard_and_files(page, tmp_path):
     expect(regions).to_have_count(4)
     expect(page.locator(".name").last).to_have_value("door")
 
+    page.once("dialog", lambda dialog: dialog.accept())
+    drop(page, write(tmp_path / "long.wav", np.tile(examples["voice"].samples[:80_000], 120), 8000, depth=16))
+    expect(regions).to_have_count(0)
+    expect(second.locator(".chips")).to_contain_text("band.wav")
     page.click("#separate")
     page.get_by_role("button", name="Cancel").click()
     expect(page.locator("progress")).to_have_count(0)
