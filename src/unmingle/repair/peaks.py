@@ -25,12 +25,14 @@ REACH_S = 0.4
 
 WINDOWS = ((0.5, 1.0, 2.0), (0.35, 0.7, 1.4))
 """Two descents are averaged. Each takes its windows in turn; these are their lengths, over the sparsest one."""
+FRICTIONS = (1.0, 1.4)
+"""One descent errs towards peaks that are too high, and the other, with less momentum, towards peaks too low."""
 
 COARSE_RATE = 22_000
 STEP = 2.0
 LOOKAHEAD = 0.4  # Nesterov's 1 is stable only up to a step of 4/3; the heavy ball's 0 rings.
 TEMPLATES_PER_WINDOW = 0.8
-TEMPLATE_SHARE = 0.7
+TEMPLATE_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -40,12 +42,17 @@ class Stage:
     steps: int
     first: float
     last: float
-    most_momentum: float = 1.0
+    momentum: float
 
 
-COARSE = Stage(150, 0.7, 5e-5)
-FINE = Stage(54, 5e-4, 1e-6, most_momentum=0.9)
-WHOLE = Stage(180, 0.7, 2e-6)
+def _stages(intact: float, friction: float) -> tuple[Stage, Stage]:
+    """The search and the polish, given the share of samples that are `intact`.
+
+    The fewer they are, the worse the conditioning: the peaks grow slowly, and take more steps and more momentum.
+    """
+    effort, momentum = min(0.2 + 2.5 * (1 - intact), 1), 1 - friction * min(0.005 + 0.11 * intact, 0.06)
+    search = Stage(round(320 * effort), 2 * effort, max(1e-4 * intact**2, 1e-6), momentum)
+    return search, Stage(120, max(3e-4 * intact, 1e-5), 1.5e-7, min(momentum, 0.95))
 
 
 def restore_peaks(samples: Array, lower: Array, upper: Array, rate: int, examples: Examples | None = None) -> Array:
@@ -56,17 +63,17 @@ def restore_peaks(samples: Array, lower: Array, upper: Array, rate: int, example
 def _solve(observed: Array, rate: int, examples: Examples | None) -> Array:
     window = sparsest_window(observed[0], rate)
     stride = _stride(observed[0], rate)
+    intact = float(np.mean(observed[1] == observed[2]))
 
     def estimate(index: int) -> Array:
         sizes = [window * factor for factor in WINDOWS[index]]
-        if stride == 1:
-            return _descend(observed[0], *observed[1:], WHOLE, sizes, rate, examples)
+        search, polish = _stages(intact, FRICTIONS[index])
         # Every other sample of a clipped signal is a clipped signal too, and costs half as much to restore.
         phase = index * stride // len(WINDOWS)
         start, low, high = np.ascontiguousarray(observed[:, phase::stride])
-        coarse = _descend(start, low, high, COARSE, [size / stride for size in sizes], rate / stride, examples)
+        coarse = _descend(start, low, high, search, [size / stride for size in sizes], rate / stride, examples)
         start = _interpolate(coarse, stride, phase, observed.shape[1])
-        return _descend(start, *observed[1:], FINE, sizes, rate, examples)
+        return _descend(start, *observed[1:], polish, sizes, rate, examples)
 
     return np.mean(each(estimate, range(len(WINDOWS))), axis=0)
 
@@ -91,16 +98,12 @@ def _descend(
     intact = lower == upper
     count = max(4, round(TEMPLATES_PER_WINDOW * min(len(start) / sizes[1], 30)))
     priors = [_Prior(half_overlapping(size), intact, rate, count, examples) for size in sizes]
-    # The fewer samples are intact, the worse the conditioning, and the more momentum and steps it takes.
-    share = float(intact.mean())
-    momentum = min(0.98 - 0.08 * share, stage.most_momentum)
-    steps = round(stage.steps * min(1.0, 0.4 + 3 * (1 - share)))
     averaged = 2 * len(priors)
 
     estimate = np.clip(start, lower, upper)
     velocity, total = np.zeros_like(estimate), np.zeros_like(estimate)
-    for index, (threshold, prior) in enumerate(zip(np.geomspace(stage.first, stage.last, steps), cycle(priors))):
-        velocity *= momentum
+    for index, (threshold, prior) in enumerate(zip(np.geomspace(stage.first, stage.last, stage.steps), cycle(priors))):
+        velocity *= stage.momentum
         moved = prior.improbable(estimate + LOOKAHEAD * velocity, float(threshold))
         moved *= -STEP
         moved += estimate
@@ -108,7 +111,7 @@ def _descend(
         np.minimum(np.maximum(moved, lower, out=moved), upper, out=moved)
         np.subtract(moved, estimate, out=velocity)
         estimate = moved
-        if index >= steps - averaged:
+        if index >= stage.steps - averaged:
             total += estimate
     return total / averaged
 
