@@ -41,7 +41,7 @@ class Audio:
         return audio
 
     def write(self, path: PathLike, *, depth: int | None = None, overwrite: bool = False) -> None:
-        """Write .wav (32-bit float unless `depth` is 16 or 24), .flac, .aiff or .mp3."""
+        """Write .wav (32-bit float unless `depth` is 16 or 24), .flac or .aiff."""
         recording = as_recording(self)
         check_free([Path(path)], overwrite=overwrite)
         encoding.write(

@@ -53,10 +53,10 @@ class Stft:
         """The `length` samples whose transform is nearest to `spectra`."""
         frames = self.inverse(spectra)
         kept = slice(self.size // 2, self.size // 2 + length)
-        coverage = self._overlap_add(np.broadcast_to(self.window**2, frames.shape[-2:]))
-        return self._overlap_add(frames)[..., kept] / coverage[kept]
+        coverage = self.overlap_add(np.broadcast_to(self.window**2, frames.shape[-2:]))
+        return self.overlap_add(frames)[..., kept] / coverage[kept]
 
-    def _overlap_add(self, frames: Array) -> Array:
+    def overlap_add(self, frames: Array) -> Array:
         count, layers = frames.shape[-2], -(-self.size // self.hop)
         total = np.zeros((*frames.shape[:-2], count + layers - 1, self.hop), frames.dtype)
         for layer in range(layers):

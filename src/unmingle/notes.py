@@ -18,7 +18,8 @@ def note(text: str) -> None:
 
 @contextmanager
 def collecting() -> Iterator[list[str]]:
-    token = _collected.set(collected := [])
+    collected: list[str] = []
+    token = _collected.set(collected)
     try:
         yield collected
     finally:

@@ -37,7 +37,7 @@ Overwrite = Annotated[bool, Parameter(help="Replace output files that exist. An 
 @Parameter(name="*", group="Output")
 @dataclass(frozen=True)
 class Encoding:
-    format: Literal["wav", "flac", "aiff", "mp3"] | None = None
+    format: Literal["wav", "flac", "aiff"] | None = None
     """The format of the files in an output folder: wav by default."""
     depth: Literal[16, 24, 32] | None = None
     """Bits per sample. 32 is float, and the default for wav. Integers are turned down where they would clip."""

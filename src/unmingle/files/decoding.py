@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,8 +36,7 @@ class Recording:
 
 def open_recording(path: Path) -> Recording:
     with _opened(path) as (container, stream):
-        with closing(_frames(path, container, stream)) as frames:
-            first = next(frames)
+        first = next(_frames(path, container, stream))
         rate, channels = first.sample_rate, first.layout.nb_channels
         limits.check_format(str(path), rate, channels)
         length = int((container.duration or 0) / av.time_base * rate)
@@ -45,21 +44,26 @@ def open_recording(path: Path) -> Recording:
         return Recording(str(path), rate, channels, lambda: _blocks(path), length, path, first.layout.name, tags)
 
 
-def audio_files(folder: Path, leaving: Path | None = None) -> list[Path]:
-    """The audio under `folder`, in order, without the subfolder `leaving`. A damaged WAV counts, and notes do not."""
-    found, strays = [], []
-    for path in files_under(folder, leaving):
+def audio_files(folder: Path, leaving: Path | None = None, also: str | None = None) -> list[Path]:
+    """The audio under `folder`, in order, without the subfolder `leaving`, and with files whose suffix is `also`.
+
+    A damaged WAV counts, so that it is reported, and notes do not.
+    """
+    found, strays = list[Path](), list[Path]()
+    for path in _files_under(folder, leaving):
         hidden = path.name.startswith(".")
-        (found if not hidden and (path.suffix.lower() in SOUND_SUFFIXES or _opens(path)) else strays).append(path)
+        (found if not hidden and (path.suffix.lower() in {*SOUND_SUFFIXES, also} or _opens(path)) else strays).append(
+            path
+        )
     if strays:
         named = ", ".join(str(path.relative_to(folder)) for path in strays[:5]) + ", ..." * (len(strays) > 5)
         note(f"skipped what is not audio in {folder}: {named}")
     if not found:
-        raise UnmingleError(f"{folder} holds no audio files")
+        raise UnmingleError(f"{folder} holds no audio{f' or {also}' if also else ''} files")
     return found
 
 
-def files_under(folder: Path, leaving: Path | None = None) -> Iterator[Path]:
+def _files_under(folder: Path, leaving: Path | None = None) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         with explained(error.filename, "read"):
             raise error
@@ -98,17 +102,20 @@ def _opened(path: Path) -> Iterator[tuple[av.container.InputContainer, av.AudioS
 
 def _frames(path: Path, container: av.container.InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
     """Packets that fail at the end are where a recording was cut short. Elsewhere, going on would shift the sound."""
-    decoded, broken = 0.0, False
+    decoded, broken, start = 0.0, False, 0.0
     for packet in container.demux(stream):
         try:
             frames = packet.decode()
         except av.InvalidDataError:
             broken = decoded > 0
             continue
+        if container.format.name == "flac" and frames and decoded and frames[0].time is not None:
+            broken |= frames[0].time - start - decoded > 1e-3  # Its parser skips bad frames without a word.
         if broken and packet.size and frames:
             raise UnmingleError(f"{path} is damaged at {decoded:.2f} s: the decoder rejects the data there")
         for frame in frames:
             assert isinstance(frame, av.AudioFrame)
+            start = start if decoded else frame.time or 0.0
             decoded += frame.samples / frame.sample_rate
             yield frame
     if not decoded:

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -18,11 +18,10 @@ from unmingle.files.places import atomic
 from unmingle.notes import note
 
 FLOAT = 32
-CODECS = {  # For each format, by depth; the first is the default.
+CODECS = {  # For each format, by depth; the first is the default. Lossy formats would break the parts' sum.
     "wav": {FLOAT: "pcm_f32le", 24: "pcm_s24le", 16: "pcm_s16le"},
     "flac": {24: "flac", 16: "flac"},
     "aiff": {24: "pcm_s24be", 16: "pcm_s16be"},
-    "mp3": {24: "libmp3lame"},
 }
 BROADCAST_TAGS = ("time_reference", "origination_date", "origination_time", "originator_reference", "umid")
 
@@ -48,8 +47,8 @@ class Destination:
 def write(blocks: Iterable[Array], like: Recording, destination: Destination) -> None:
     """Write (files, channels, length) blocks, with the rate, layout and timecode of `like`."""
     form, depth = destination.encoding()
-    with ExitStack() as files, ExitStack() as encoders:  # Every file is complete before any gets its name.
-        opened = [files.enter_context(atomic(path)) for path in destination.paths]
+    with ExitStack() as files, ExitStack() as encoders:  # All are complete before they get their names, in order.
+        opened = [files.enter_context(atomic(path)) for path in destination.paths[::-1]][::-1]
         writers = [encoders.enter_context(_encoder(file, form, depth, like, destination)) for file in opened]
         for block in blocks if depth == FLOAT else _quantised(blocks, depth, destination.paths[0]):
             for writer, samples in zip(writers, block, strict=True):
@@ -73,23 +72,32 @@ def _quantised(blocks: Iterable[Array], depth: int, beside: Path) -> Iterator[Ar
 
 
 @contextmanager
+def _muxer(file: BinaryIO, form: str, options: dict[str, str]) -> Iterator[av.container.OutputContainer]:
+    """After a failed write, closing fails too, and must not hide the cause."""
+    container = av.open(file, "w", form, container_options=options)
+    try:
+        yield container
+    except BaseException:
+        with suppress(av.FFmpegError, OSError):
+            container.close()
+        raise
+    container.close()
+
+
+@contextmanager
 def _encoder(
     file: BinaryIO, form: str, depth: int, like: Recording, destination: Destination
 ) -> Iterator[Callable[[Array], None]]:
     sample_format = {FLOAT: "flt", 24: "s32", 16: "s16"}[depth]
-    unordered = like.layout is None or "channels" in like.layout
-    layout = {1: "mono", 2: "stereo"}.get(like.channels, f"{like.channels} channels" if unordered else like.layout)
+    layout = {1: "mono", 2: "stereo"}.get(like.channels, like.layout or f"{like.channels} channels")
     tags = {key: like.tags[key] for key in BROADCAST_TAGS if key in like.tags and form == "wav"}
     options = {"rf64": "auto", "write_bext": str(int(bool(tags)))} if form == "wav" else {}
-    with av.open(file, "w", form, container_options={"fflags": "bitexact", **options}) as container:
+    with _muxer(file, form, {"fflags": "bitexact", **options}) as container:
         container.metadata.update(tags, **{"comment": destination.stamp} if destination.stamp else {})
         try:
             stream = container.add_stream(CODECS[form][depth], like.rate, layout=layout)
             assert isinstance(stream, av.AudioStream)
-            if form == "mp3":
-                stream.bit_rate = min(128_000, 4 * like.rate) * like.channels
-            else:
-                stream.format = av.AudioFormat(sample_format)
+            stream.codec_context.format = av.AudioFormat(sample_format)
             container.start_encoding()
         except (av.FFmpegError, ValueError) as error:
             raise UnmingleError(f"{form} cannot hold {like.channels} channels at {like.rate} Hz; write WAV") from error

@@ -5,6 +5,7 @@ import os
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
 from typing import BinaryIO
 
@@ -25,7 +26,7 @@ def explained(path: PathLike, verb: str) -> Iterator[None]:
         raise UnmingleError(f"cannot {verb} {path}: {error.strerror or error}") from error
 
 
-def open_to_read(path: Path, most_bytes: int | None = None) -> BinaryIO:
+def open_to_read(path: Path, most_bytes: int | None = None) -> BufferedReader:
     with explained(path, "read"):
         if path.exists() and not path.is_file():
             raise UnmingleError(f"{path} is {'a folder' if path.is_dir() else 'a pipe or a device'}, not a file")

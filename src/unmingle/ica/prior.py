@@ -36,4 +36,4 @@ class Prior:
 
     def gradient(self, coefficients: Array, weights: Array) -> Array:
         """The cost's gradient in the part: each window's share, added up where windows overlap (Eq. 8)."""
-        return Stft(self.taps, self.hop)._overlap_add((weights * coefficients) @ self.filters)[self._part]
+        return Stft(self.taps, self.hop).overlap_add((weights * coefficients) @ self.filters)[self._part]

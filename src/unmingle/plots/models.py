@@ -40,7 +40,8 @@ def _draw_templates(figure: Figure, prior: Templates) -> None:
 
 
 def _draw_basis(figure: Figure, basis: "Basis") -> None:
-    top, middle, bottom = figure.subfigures(3, 1, height_ratios=[2, 1.2, 1.3])
+    rows = figure.add_gridspec(3, 1, height_ratios=[2, 1.2, 1.3])
+    top, middle, bottom = (figure.add_subfigure(rows[row]) for row in range(3))
     functions = basis.functions
     chosen = np.linspace(0, len(functions) - 1, 2 * SHOWN).astype(int)
     top.suptitle(f"Basis functions, {1000 * basis.window_s:.0f} ms each, from the strongest to the weakest")

@@ -136,7 +136,7 @@ def _is_done(job: Job[Result], destination: Destination, overwrite: bool) -> boo
     other = [path for path in existing if job.stamp_of(path) != destination.stamp]
     if other and not overwrite:
         raise UnmingleError(f"{other[0]} came from other input, models or settings; add --overwrite to make it again")
-    return not other and len(existing) == len(destination.paths)
+    return not other and job.is_complete(existing, destination)
 
 
 def _spread(

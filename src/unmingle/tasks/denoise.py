@@ -8,6 +8,7 @@ import numpy as np
 from unmingle import limits
 from unmingle.arrays import Array, Progress, ignore_progress
 from unmingle.audio import Audio, Sound
+from unmingle.cells import grid
 from unmingle.chunks import chunk_length, in_chunks, pieces
 from unmingle.errors import UnmingleError
 from unmingle.files.decoding import Recording
@@ -15,6 +16,7 @@ from unmingle.files.encoding import Destination
 from unmingle.files.places import PathLike
 from unmingle.models import Model
 from unmingle.notes import note
+from unmingle.smoothing import moving_mean
 from unmingle.tasks.examples import Clips
 from unmingle.tasks.jobs import Job, deliver
 from unmingle.tasks.learn import learn_clips
@@ -24,6 +26,7 @@ from unmingle.templates.examples import quietest
 from unmingle.tuned import Tuned, choose_refiner
 
 MOST_STRETCHES = 8  # Of the chunks' quietest stretches, so many are kept, evenly spread.
+HEADROOM = 10.0  # The most power that is removed, over that of the quietest stretches.
 
 
 class Denoiser(Job[Audio | Path]):
@@ -60,9 +63,18 @@ class Denoiser(Job[Audio | Path]):
             if not models or not self.strength:
                 return chunk[None].copy()
             noise = split(chunk, recording.rate, models, True, self.refiner, share)[:1]
-            return chunk - np.float32(self.strength) * noise
+            return chunk - np.float32(self.strength) * (noise if self.cast else _capped(noise, chunk, recording.rate))
 
         return deliver(in_chunks(recording, chunk_length(recording), process, progress), recording, destination)[0]
+
+
+def _capped(noise: Array, chunk: Array, rate: int) -> Array:
+    """Noise that was found in the pauses is never far louder than they are, so a clean recording stays clean."""
+    hop, length = grid(rate).stft.hop, chunk.shape[1]
+    limit = HEADROOM * quietest(chunk, rate).var(axis=1, dtype=np.float64).sum()
+    powers = np.add.reduceat(np.square(noise[0], dtype=np.float64).sum(0), np.arange(0, length, hop)) / hop
+    gains = np.sqrt(limit / np.maximum(moving_mean(powers, 1), limit + 1e-300))
+    return noise * np.interp(np.arange(length), hop * (np.arange(len(gains)) + 0.5), gains).astype(np.float32)
 
 
 def _own_noise(recording: Recording) -> list[Model]:

@@ -91,7 +91,7 @@ def sample(name: str, examples: Iterable[tuple[Recording, Iterable[tuple[int, Ar
         fault = f"hold only {seconds:.2f} s of sound" if seconds else "are silent"
         files = ", ".join(origins[:3]) + ", ..." * (len(origins) > 3)
         raise UnmingleError(f"the examples of {name} ({files}) {fault}; learning needs {limits.SHORTEST_EXAMPLE_S} s")
-    return _joined(kept, float(seconds))
+    return _joined(kept, round(float(seconds), 6))
 
 
 def _strongest(found: list[_Piece]) -> list[_Piece]:

@@ -1,1 +1,221 @@
-Identification = Identifier = LibrarySeparator = identify = None
+"""Which of a library's sources are in a recording, and separation with those that are."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unmingle import limits, parallel
+from unmingle.arrays import Array, Progress, ignore_progress
+from unmingle.audio import Sound
+from unmingle.cells import grid, interpolate
+from unmingle.chunks import chunk_length, pieces
+from unmingle.errors import UnmingleError
+from unmingle.files import container
+from unmingle.files.decoding import Recording, audio_files
+from unmingle.files.encoding import Destination
+from unmingle.files.labels import Span, format_labels
+from unmingle.files.places import PathLike, file_name, write_bytes
+from unmingle.metrics import ratio_db
+from unmingle.notes import note
+from unmingle.smoothing import drift, moving_mean
+from unmingle.tasks.jobs import Job
+from unmingle.tasks.separate import Parts, deliver_parts
+from unmingle.tasks.sources import REST, Cast, Sources
+from unmingle.templates import presence, states
+from unmingle.templates.learning import bandwidth_hz
+from unmingle.templates.model import Templates
+from unmingle.tuned import Tuned, choose_refiner
+
+SURE = 1e-4  # No stretch is taken to be surer than this that a source is there, or is not.
+BRIDGE_S = 0.4  # Shorter pauses do not end a label.
+
+
+@dataclass(frozen=True)
+class Found:
+    name: str
+    probability: float
+    level_db: float  # Its energy, against the mixture's.
+
+
+@dataclass(frozen=True)
+class Identification:
+    sources: list[Found]  # Those with a probability above one half, loudest first.
+    unexplained: float  # The share of the energy that belongs to none of them.
+    labels: list[Span]  # When each sounds.
+    probabilities: Mapping[str, float]  # Of every source in the library.
+
+    def summary(self) -> dict[str, Any]:
+        sources = [
+            {"name": each.name, "probability": round(each.probability, 4), "level_db": round(each.level_db, 2)}
+            for each in self.sources
+        ]
+        return {"sources": sources, "unexplained": round(self.unexplained, 4)}
+
+
+class Identifier(Job[Identification]):
+    """`identify` as a job for `batch`, which reads the library once."""
+
+    writes_one_file = False
+
+    def __init__(self, library: Sources) -> None:
+        if isinstance(library, str | os.PathLike):
+            if not Path(library).is_dir():
+                raise UnmingleError(f"the library {library} is not a folder")
+            library = audio_files(Path(library), also=container.SUFFIX)
+        self.cast = Cast(library, most=limits.LIBRARY_MODELS)
+        if self.cast.method != "templates":
+            raise UnmingleError("a library needs models of the default method, not of the ICA method")
+        self.files = self.cast.files
+
+    def settings(self) -> object:
+        return self.cast.members
+
+    def prepare(self, progress: Progress) -> None:
+        self.cast.learn(progress)
+
+    def destination(self, stem: Path, format: str, depth: int | None) -> Destination:
+        """A label track, and the summary, which also holds the stamp."""
+        return Destination([stem.with_name(f"{stem.name}.{suffix}") for suffix in ("txt", "json")])
+
+    def check(self, destination: Destination) -> None:
+        """Text has no depth or format to get wrong."""
+
+    def stamp_of(self, path: Path) -> str | None:
+        try:
+            return str(json.loads(path.with_suffix(".json").read_bytes())["stamp"])
+        except (OSError, ValueError, LookupError, TypeError):
+            return None
+
+    def run(self, recording: Recording, destination: Destination | None, progress: Progress) -> Identification:
+        names = self.cast.names
+        priors = [model.prior for model in self.cast.models(recording) if isinstance(model.prior, Templates)]
+        odds, energies, labels = np.zeros(len(names)), np.zeros(len(names) + 1), list[Span]()
+        length, position, count = chunk_length(recording, 1) // 2, 0, 0
+        for chunk in pieces(recording.blocks(), length, slack=length // 2):
+            if (chunk.max(1) > chunk.min(1)).any():
+                with parallel.single_blas():
+                    probabilities, loudness, total = _examine(chunk, recording.rate, priors)
+                count += 1
+                odds += (probabilities + SURE) / (1 - probabilities + SURE)
+                energies[-1] += total.sum()
+                for source, powers in loudness.items():
+                    energies[source] += powers.sum()
+                    labels += _sounding(names[source], powers, total, position, chunk.shape[1], recording.rate)
+            position += chunk.shape[1]
+            progress(position / max(recording.length_hint, position))
+
+        mean_odds = odds / max(count, 1)  # One stretch among many must be all the surer.
+        chances = {name: float(each / (1 + each)) for name, each in zip(names, mean_odds, strict=True)}
+        present = [index for index in np.argsort(-energies[:-1]) if mean_odds[index] > 1 and energies[index]]
+        found = [Found(names[i], chances[names[i]], ratio_db(energies[i], energies[-1])) for i in present]
+        unexplained = max(1 - float(energies[present].sum() / energies[-1]), 0.0) if count else 0.0
+        result = Identification(found, unexplained, _bridged(labels, [each.name for each in found]), chances)
+        if destination:
+            summary = json.dumps({**result.summary(), "stamp": destination.stamp})
+            write_bytes(destination.paths[1], summary.encode(), overwrite=True)
+            write_bytes(destination.paths[0], format_labels(result.labels).encode(errors="replace"), overwrite=True)
+        return result
+
+
+class LibrarySeparator(Job[Parts]):
+    """A job that separates each recording with the sources that it finds there. What none explains is the rest."""
+
+    writes_one_file = False
+
+    def __init__(self, library: Sources, *, fast: bool = False, tuned: Tuned | PathLike | None = None) -> None:
+        self.identifier, self.refiner = Identifier(library), choose_refiner(fast, tuned)
+        self.names, self.files = self.identifier.cast.part_names(rest=True), self.identifier.files
+
+    def settings(self) -> object:
+        return [self.identifier.settings(), self.refiner]
+
+    def prepare(self, progress: Progress) -> None:
+        self.identifier.prepare(progress)
+
+    def destination(self, stem: Path, format: str, depth: int | None) -> Destination:
+        """Every part that there could be."""
+        return Destination([stem / f"{file_name(name)}.{format}" for name in self.names], depth)
+
+    def is_complete(self, written: Sequence[Path], destination: Destination) -> bool:
+        """The rest is always written, and is the last to get its name."""
+        return destination.paths[-1] in written
+
+    def run(self, recording: Recording, destination: Destination | None, progress: Progress) -> Parts:
+        found = self.identifier.run(recording, None, lambda share: progress(share / 2))
+        present = [each.name for each in found.sources][: limits.SOURCES]
+        models = [model for model in self.identifier.cast.models(recording) if model.name in present]
+        if not models:
+            note(f"found none of the library's sources in {recording.name}, so all of it is the rest")
+        names = [*(model.name for model in models), REST]
+        if destination:
+            kept = [path for name, path in zip(self.names, destination.paths, strict=True) if name in names]
+            for path in {*destination.paths} - {*kept}:
+                if path.exists():
+                    note(f"{path} is left from an earlier run, and is not one of these parts")
+            destination = replace(destination, paths=kept)
+        rest = len(models) < 2 or found.unexplained > 0.02
+        return deliver_parts(
+            models, rest, names, self.refiner, recording, destination, lambda share: progress((1 + share) / 2)
+        )
+
+
+def identify(
+    mixture: Sound,
+    library: Sources,
+    *,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    progress: Progress = ignore_progress,
+) -> Identification:
+    """Which sources of `library`, a folder or a list of models, sound in `mixture`.
+
+    With `out`, also write `out/<mixture>.txt`, an Audacity label track of when each sounds, and `<mixture>.json`.
+    """
+    return Identifier(library)(mixture, out=out, overwrite=overwrite, progress=progress)
+
+
+def _examine(chunk: Array, rate: int, priors: Sequence[Templates]) -> tuple[Array, dict[int, Array], Array]:
+    """Each source's probability, the energy of each likely one in each frame, and the mixture's."""
+    signal = chunk - chunk.mean(axis=1, dtype=np.float64, keepdims=True).astype(np.float32)
+    scale = float(np.abs(signal).max())
+    signal /= scale
+    cells = grid(rate)
+    powers = np.square(cells.magnitudes(cells.stft.analyse(signal - drift(signal, rate)))) + 1e-20
+    total = powers.sum(1, dtype=np.float64)
+    sounding = total > 1e-8 * total.mean()
+    hertz, to_bands = states.bands(cells)
+    usual_hz = sorted(prior.bandwidth_hz for prior in priors)[len(priors) // 2]
+    known = max(
+        int(np.searchsorted(hertz, 0.95 * min(usual_hz, bandwidth_hz(powers.mean(0) / cells.widths, cells)))), 2
+    )
+    banded = powers[sounding] @ to_bands[:, :known]
+    probabilities, shares = presence.explain(banded / banded.mean(), presence.books(priors, hertz[:known]))
+    loudness = {source: np.zeros(len(total)) for source in shares if source >= 0}
+    for source, energies in loudness.items():
+        energies[sounding] = (interpolate(shares[source], hertz[:known], cells.hertz) * powers[sounding]).sum(1)
+        energies *= scale**2
+    return np.array([probabilities[index] for index in range(len(priors))]), loudness, total * scale**2
+
+
+def _sounding(name: str, powers: Array, total: Array, position: int, length: int, rate: int) -> list[Span]:
+    """Where a source is within 20 dB of its own mean, and is not lost under the others."""
+    own, hop = moving_mean(powers, 2), grid(rate).stft.hop
+    active = (own > 0.01 * powers.mean()) & (own > 0.03 * moving_mean(total, 2))
+    edges = np.flatnonzero(np.diff(active, prepend=False, append=False)).reshape(-1, 2)
+    times = (position + np.clip((edges - 0.5) * hop, 0, length)) / rate
+    return [Span(start, stop, name) for start, stop in times.tolist()]
+
+
+def _bridged(spans: list[Span], names: Sequence[str]) -> list[Span]:
+    joined: list[Span] = []
+    for span in sorted((each for each in spans if each.name in names), key=lambda each: each.name):
+        if joined and joined[-1].name == span.name and span.start_s - joined[-1].stop_s < BRIDGE_S:
+            joined[-1] = replace(joined[-1], stop_s=span.stop_s)
+        else:
+            joined.append(span)
+    return sorted(joined)

@@ -47,6 +47,9 @@ class Job(ABC, Generic[Result]):
     def check(self, destination: Destination) -> None:
         destination.encoding()
 
+    def is_complete(self, written: Sequence[Path], destination: Destination) -> bool:
+        return len(written) == len(destination.paths)
+
     def stamp_of(self, path: Path) -> str | None:
         """The stamp that an earlier run left in an output."""
         try:
@@ -56,10 +59,7 @@ class Job(ABC, Generic[Result]):
 
     def stamp(self, source: Path, depth: int | None) -> str:
         """Equal for equal input, models, settings and version, and so for equal output."""
-        with open_to_read(source) as file:
-            total = hashlib.file_digest(file, "sha256")  # type: ignore[arg-type]
-        total.update(f"{self._fingerprint} {depth}".encode())
-        return f"unmingle {total.hexdigest()[:24]}"
+        return f"unmingle {_digest([source, self._fingerprint, depth])[:24]}"
 
     @cached_property
     def _fingerprint(self) -> str:
@@ -89,10 +89,10 @@ class Job(ABC, Generic[Result]):
         if out is not None:
             self.check(destination := self.place(sound, out, format, depth))
             check_free(destination.paths, [*self.files, *filter(None, [recording.path])], overwrite=overwrite)
-        self.prepare(portion(progress, 0, 0.1))
+        self.prepare(portion(progress, 0, 0.02))
         if destination and recording.path:
             destination = Destination(destination.paths, depth, self.stamp(recording.path, depth))
-        return self.run(recording, destination, portion(progress, 0.1, 1))
+        return self.run(recording, destination, portion(progress, 0.02, 1))
 
 
 def deliver(blocks: Iterable[Array], like: Recording, destination: Destination | None) -> Sequence[Audio | Path]:
@@ -112,7 +112,7 @@ def stem_of(path: PathLike) -> str:
 def _digest(value: object) -> str:
     if isinstance(value, Path):
         with open_to_read(value) as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(file, "sha256").hexdigest()
     if isinstance(value, np.ndarray):
         return hashlib.sha256(value.tobytes()).hexdigest()
     if isinstance(value, Audio):

@@ -85,22 +85,29 @@ class Separator(Job[Parts]):
         return Destination([stem / f"{file_name(name)}.{format}" for name in self.names], depth)
 
     def run(self, recording: Recording, destination: Destination | None, progress: Progress) -> Parts:
-        return deliver_parts(self.cast.models(recording), self.names, self.refiner, recording, destination, progress)
+        models = self.cast.models(recording)
+        return deliver_parts(
+            models, len(self.names) > len(models), self.names, self.refiner, recording, destination, progress
+        )
 
 
 def deliver_parts(
     models: Sequence[Model],
+    rest: bool,
     names: Sequence[str],
     refiner: Refiner | None,
     recording: Recording,
     destination: Destination | None,
     progress: Progress,
 ) -> Parts:
-    """A name beyond the models is the rest's."""
+    """A name beyond the models is the rest's. That part is silent without `rest`, and everything without models."""
     energies = np.zeros(len(names) + 1)
 
     def process(chunk: Array, share: Progress) -> Array:
-        return split(chunk, recording.rate, models, len(names) > len(models), refiner, share)
+        if not models:
+            return chunk[None].copy()
+        parts = split(chunk, recording.rate, models, rest, refiner, share)
+        return parts if len(parts) == len(names) else np.concatenate([parts, 0 * parts[:1]])
 
     def measured() -> Iterator[Array]:
         for block in in_chunks(recording, chunk_length(recording, len(names)), process, progress):

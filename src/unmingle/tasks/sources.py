@@ -43,7 +43,9 @@ class Given:
 class Cast:
     """Named sources of one method. Those that are marked in the mixture are learned anew from each mixture."""
 
-    def __init__(self, sources: Sources, *, labels: Sequence[Span] = (), method: Method | None = None) -> None:
+    def __init__(
+        self, sources: Sources, *, labels: Sequence[Span] = (), method: Method | None = None, most: int = limits.SOURCES
+    ) -> None:
         self.files: list[Path] = []
         by_name: dict[str, Given] = {}
         for name, source in [*_named(sources), *_named(labels)]:
@@ -53,8 +55,8 @@ class Cast:
                 raise UnmingleError(f"the names {given.name!r} and {name!r} would share a file; rename one")
             self._add(given, source)
         self.members = list(by_name.values())
-        if not 1 <= len(by_name) <= limits.SOURCES:
-            raise UnmingleError(f"give 1 to {limits.SOURCES} sources, not {len(by_name)}")
+        if not 1 <= len(by_name) <= most:
+            raise UnmingleError(f"give 1 to {most} sources, not {len(by_name)}")
         methods = {each.model.method: each.name for each in self.members if each.model}
         self.method: Method = method or next(iter(methods), "templates")
         check_method(self.method)
@@ -97,7 +99,7 @@ class Cast:
             self.files.append(Path(source))
             source = load(source)
         if given.model or (isinstance(source, Model) and (given.sounds or given.spans)):
-            raise UnmingleError(f"two sources are named {given.name!r}, and a model cannot be pooled; rename one")
+            raise UnmingleError(f"{given.name!r} is given twice, once as a model, which cannot be pooled; rename one")
         if isinstance(source, Model):
             given.model = replace(source, name=given.name)
         elif isinstance(source, Span):
@@ -126,4 +128,4 @@ def _listed(given: Source | Sequence[Source]) -> list[Source]:
     for source in sources:
         if not isinstance(source, Model | Audio | Span | str | os.PathLike):
             raise UnmingleError(f"a source is a Model, an Audio, a path or a Span, not {type(source).__name__}")
-    return sources  # type: ignore[return-value]
+    return sources

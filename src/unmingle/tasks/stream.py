@@ -84,7 +84,9 @@ class Stream:
         stft, parts = self._cells.stft, len(self.names)
         self._tracker = Tracker(self._priors, self._cells, rest=self._rest)
         self._states: list[State] | list[None] = [None] * parts
-        self._waiting, self._owed, self._seen = np.zeros((self.channels, 0), np.float32), 0, 0
+        self._waiting: Array = np.zeros((self.channels, 0), np.float32)
+        self._owed: int = 0  # Samples that went in and have not come out.
+        self._seen = 0  # Blocks.
         self._flat = self.channels == 1
         self._offset = np.zeros((self.channels, 1), np.float32)
         self._last_block = np.zeros((self.channels, stft.hop), np.float32)

@@ -39,7 +39,18 @@ def fit(frames: Array, dictionaries: Sequence[Dictionary]) -> Fit:
     best = [a + np.argsort(-strength[a:b], kind="stable")[:KEPT] for a, b in pairwise(bounds)]
     kept = np.concatenate(best)
     activations = activate(frames, templates[kept], activations[:, kept], ITERATIONS)
-    return Fit(templates[kept], activations, np.cumsum([0, *map(len, best)]))
+    counts = list(map(len, best))
+    known = np.repeat([each.known for each in dictionaries], counts)
+    return Fit(_completed(templates[kept], known, frames, activations), activations, np.cumsum([0, *counts]))
+
+
+def _completed(templates: Array, known: Array, frames: Array, activations: Array) -> Array:
+    """Above the `known` cells of each template, the mixture shows what sounds with it, given enough frames."""
+    unknown = np.arange(frames.shape[1]) >= known[:, None]
+    for _ in range(3 if len(frames) >= 32 and unknown.any() else 0):
+        step = activations.T @ nmf.misfit(frames, activations @ templates) / activations.sum(0)[:, None]
+        templates = np.where(unknown, templates * step, templates)
+    return templates
 
 
 def activate(frames: Array, templates: Array, activations: Array, iterations: int) -> Array:

@@ -10,7 +10,7 @@ from unmingle.cells import Grid, grid
 from unmingle.frames import Stft
 from unmingle.metrics import energy
 from unmingle.smoothing import drift
-from unmingle.templates import nmf
+from unmingle.templates import nmf, states
 from unmingle.templates.model import SPANS, Templates
 
 COUNT = 64
@@ -31,13 +31,18 @@ def learn(clips: Sequence[Array], rate: int, *, progress: Progress = ignore_prog
         overlap = 4 if len(samples) < MOST_FRAMES * cells.stft.hop else 2
         magnitudes = cells.magnitudes(Stft(cells.stft.size, cells.stft.size // overlap).analyse(samples[None]))
         templates, usage = _factorise(magnitudes)
-        profile = [_profile(magnitudes / cells.weights, cells, lag=overlap // 2)] if span == 1 else []
-        return [*profile, cells.hertz, templates / cells.weights, usage]
+        learned = [cells.hertz, templates / cells.weights, usage]
+        if span == 1:
+            hertz, to_bands = states.bands(cells)
+            powers = np.square(magnitudes) @ to_bands
+            learned += [hertz, *states.cluster(powers / powers.mean())]
+            learned.append(_profile(magnitudes / cells.weights, cells, lag=overlap // 2))
+        return learned
 
-    (profile, *short), long = parallel.each(at_span, SPANS)
+    (*short, profile), long = parallel.each(at_span, SPANS)
     progress(1)
-    bandwidth_hz = _bandwidth_hz(profile[0], grid(rate))
-    return Templates(rate, bandwidth_hz, energy(slow) / energy(samples), profile, *short, *long)
+    top_hz = bandwidth_hz(profile[0], grid(rate))
+    return Templates(rate, top_hz, energy(slow) / energy(samples), profile, *short[:3], *long, *short[3:])
 
 
 def _factorise(magnitudes: Array) -> tuple[Array, Array]:
@@ -72,7 +77,7 @@ def _profile(magnitudes: Array, cells: Grid, lag: int) -> Array:
     return np.array(rows, np.float32)
 
 
-def _bandwidth_hz(level: Array, cells: Grid) -> float:
+def bandwidth_hz(level: Array, cells: Grid) -> float:
     """Where the spectrum falls off a cliff, as it does in a telephone clip or in upsampled audio."""
     ceiling = np.maximum.accumulate(level[::-1])[::-1]
     for top in np.arange(3000, cells.rate / 2.4, 250):

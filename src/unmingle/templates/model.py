@@ -1,4 +1,4 @@
-"""What the examples of a source leave behind: spectral templates at two resolutions, and statistics per frequency."""
+"""What the examples of a source leave behind: templates at two resolutions, states, and statistics per frequency."""
 
 from dataclasses import dataclass
 
@@ -28,6 +28,9 @@ class Templates:
     long_hz: Array
     long: Array
     long_usage: Array
+    states_hz: Array
+    states: Array  # (count, bands), as powers per bin.
+    states_usage: Array
 
     @property
     def resolutions(self) -> tuple[tuple[Array, Array, Array], ...]:
@@ -36,12 +39,12 @@ class Templates:
 
     def check(self) -> None:
         """Raise ValueError unless learning could have produced this."""
-        for hertz, templates, usage in self.resolutions:
+        for hertz, templates, usage in (*self.resolutions, (self.states_hz, self.states, self.states_usage)):
             if hertz.ndim != 1 or usage.ndim != 1 or templates.shape != (len(usage), len(hertz)):
                 raise ValueError("its templates do not match their frequencies")
             if not (1 <= len(usage) <= 1024 and 2 <= len(hertz) <= 8192 and (np.diff(hertz) > 0).all()):
                 raise ValueError("its templates have an impossible size or order")
-            if not (templates.min() >= 0 and 0 < templates.max() <= 2 and usage.min() > 0 and usage.max() <= 2):
+            if not (templates.min() >= 0 and 0 < templates.max() <= 1e6 and usage.min() > 0 and usage.max() <= 2):
                 raise ValueError("its templates have impossible values")
         if self.profile.shape != (len(STATISTICS), len(self.short_hz)):
             raise ValueError("its statistics do not match their frequencies")

@@ -19,6 +19,7 @@ LEARNING_RATE = 3e-3
 WARM_UP_STEPS = 100
 COOLING = 0.6  # The share of the time over which the learning rate falls to nothing.
 CHECKPOINT_S = 120
+HEAP = 96  # Lessons that wait, so that a batch draws on many episodes.
 
 
 class Course(IterableDataset[Batch]):
@@ -29,7 +30,7 @@ class Course(IterableDataset[Batch]):
         worker = get_worker_info()
         random = np.random.default_rng([self.seed, worker.id if worker else 0])
         with parallel.one_core():
-            yield from batches(Scenes(self.recordings, random), random, self.size, depth=max(96 // self.size, 2))
+            yield from batches(Scenes(self.recordings, random), random, self.size, depth=max(HEAP // self.size, 2))
 
 
 def pretrain(
@@ -40,13 +41,20 @@ def pretrain(
     torch.set_num_threads(1)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     trainer = Trainer(Network().to(device), threads, averaging=0.005)
-    stateful = [trainer.network, trainer.average, trainer.optimiser]
+    stateful: list[torch.nn.Module | torch.optim.Optimizer] = [trainer.network, trainer.average, trainer.optimiser]
     steps, spent = 0, 0.0
     if checkpoint.exists():
         steps, spent, states = torch.load(checkpoint, device, weights_only=True)
         for each, state in zip(stateful, states, strict=True):
             each.load_state_dict(state)
-    course = iter(DataLoader(Course(recordings, size, steps), batch_size=None, num_workers=workers, prefetch_factor=16))
+    course = iter(
+        DataLoader(
+            Course(recordings, size, steps),
+            batch_size=None,
+            num_workers=workers,
+            prefetch_factor=16 if workers else None,
+        )
+    )
     started, saved, losses = time.monotonic() - spent, spent, []
     while (left := 1 - spent / (60 * minutes)) > 0:
         steps += 1

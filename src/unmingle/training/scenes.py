@@ -109,7 +109,7 @@ class Scenes:
 
     def _take(self, kind: str, rate: int, taken: list[int]) -> Source:
         shelf = self.shelves[kind, rate]
-        place = self.random.integers(SHELF)
+        place = int(self.random.integers(SHELF))
         if place >= len(shelf) or shelf[place].origin in taken:
             shelf.append(self._make(kind, rate, taken))
             place = len(shelf) - 1

@@ -74,7 +74,8 @@ def _remixes(
     length = (3 * FRAMES + 4) * grid(rate).stft.hop
     while True:
         chosen = [
-            sources[index][random.integers(len(sources[index]))] for index in random.permutation(len(sources))[:4]
+            sources[index][random.integers(len(sources[index]))]
+            for index in random.permutation(len(sources))[:4].tolist()
         ]
         played = [soxr.resample(samples, rate * np.exp(random.normal(0, speed)), rate, "MQ") for samples, _ in chosen]
         truth = [excerpt(random, samples, length) * 10 ** (random.normal(0, 2.5) / 20) for samples in played]

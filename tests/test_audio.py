@@ -1,0 +1,189 @@
+"""Audio files and arrays as users bring them."""
+
+import os
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+import soundfile
+
+import unmingle
+from unmingle import Audio, UnmingleError
+from unmingle.files.places import atomic
+from unmingle.metrics import snr
+
+TONES = 0.4 * np.sin(np.outer(np.arange(48000), [0.05, 0.11])).astype(np.float32)
+
+
+def encode(path, codec, *, video=False, sound=True, options=None, tags=None):
+    with av.open(str(path), "w", container_options=options or {}) as container:
+        container.metadata.update(tags or {})
+        picture = container.add_stream("mpeg4", 1) if video else None
+        stream = container.add_stream(codec, 48000, layout="stereo") if sound else None
+        if picture:
+            container.mux(picture.encode(av.VideoFrame(640, 480, "yuv420p")) + picture.encode(None))
+        if stream:
+            frame = av.AudioFrame.from_ndarray(TONES.reshape(1, -1), "flt", "stereo")
+            frame.sample_rate, frame.pts, frame.time_base = 48000, 0, Fraction(1, 48000)
+            container.mux(stream.encode(frame) + stream.encode(None))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("form", "subtype", "least_db"),
+    [
+        *(("WAV", subtype, 35) for subtype in ("PCM_U8", "ULAW")),
+        *(("WAV", subtype, 80) for subtype in ("PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE")),
+        *((form, "PCM_24", 120) for form in ("RF64", "WAVEX", "AIFF", "FLAC")),
+        ("MP3", "MPEG_LAYER_III", 20),
+        ("OGG", "VORBIS", 20),
+        ("OGG", "OPUS", 20),
+    ],
+)
+def test_formats_are_read_whole_under_a_wrong_extension(tmp_path, form, subtype, least_db):
+    soundfile.write(path := tmp_path / "take:1 é.dat", TONES, 48000, subtype, format=form)
+    audio = Audio.read(path)
+    assert (audio.rate, audio.samples.shape) == (48000, TONES.shape)
+    assert snr(TONES, audio.samples) > least_db - 2
+
+
+def test_a_video_gives_its_sound_track_or_an_error(tmp_path):
+    assert snr(TONES, Audio.read(encode(tmp_path / "film.mp4", "aac", video=True)).samples[:48000]) > 15
+    with pytest.raises(UnmingleError, match=r"mute\.mp4 has no sound track"):
+        Audio.read(encode(tmp_path / "mute.mp4", "aac", video=True, sound=False))
+
+
+@pytest.mark.parametrize("size", [b"\0\0\0\0", b"\xff\xff\xff\xff"])
+def test_a_wav_with_no_length_is_read_whole(tmp_path, size):
+    soundfile.write(path := tmp_path / "piped.wav", TONES, 48000)
+    content = path.read_bytes()
+    path.write_bytes(content[:4] + size + content[8:40] + size + content[44:])
+    assert Audio.read(path).samples.shape == TONES.shape
+
+
+@pytest.mark.parametrize("suffix", ["wav", "flac", "mp3"])
+def test_a_recording_cut_short_is_used(tmp_path, suffix):
+    soundfile.write(path := tmp_path / f"cut.{suffix}", TONES, 48000)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3 | 1])
+    samples = Audio.read(path).samples
+    assert len(samples) > 24000
+    assert snr(TONES[:24000], samples[:24000]) > 20
+
+
+def test_damage_in_the_middle_is_an_error_and_not_a_shift(tmp_path):
+    soundfile.write(path := tmp_path / "hole.flac", TONES, 48000)
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 3000] = bytes(3000)
+    path.write_bytes(content)
+    with pytest.raises(UnmingleError, match=r"hole\.flac is damaged"):
+        Audio.read(path)
+
+
+@pytest.mark.parametrize(("content", "cause"), [(b"", "empty"), (b"notes\n" * 99, "as audio"), (None, "No such file")])
+def test_what_is_not_audio_is_named(tmp_path, content, cause):
+    if content is not None:
+        (tmp_path / "x.wav").write_bytes(content)
+    with pytest.raises(UnmingleError, match=rf"x\.wav.*{cause}"):
+        Audio.read(tmp_path / "x.wav")
+
+
+def test_a_playlist_opens_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    soundfile.write("other.wav", TONES, 48000)
+    (tmp_path / "list.wav").write_text("ffconcat version 1.0\nfile other.wav\n")
+    with pytest.raises(UnmingleError, match=r"list\.wav"):
+        Audio.read("list.wav")
+
+
+@pytest.mark.parametrize(("rate", "channels"), [(100, 1), (44100, 2), (48000, 6), (384000, 12)])
+def test_float_wav_is_exact_beyond_full_scale(tmp_path, rate, channels):
+    samples = np.random.default_rng(0).normal(0, 3, (1001, channels)).astype(np.float32)
+    Audio(samples, rate).write(tmp_path / "x.wav")
+    found, found_rate = soundfile.read(tmp_path / "x.wav", dtype="float32", always_2d=True)
+    assert found_rate == rate
+    assert np.array_equal(found, samples)
+    assert np.array_equal(Audio.read(tmp_path / "x.wav").samples.reshape(samples.shape), samples)
+
+
+@pytest.mark.parametrize(
+    ("name", "depth"), [("x.wav", 16), ("x.wav", 24), ("x.flac", None), ("x.flac", 16), ("x.aiff", 16)]
+)
+def test_integer_output_is_exact_at_full_scale(tmp_path, name, depth):
+    samples = np.tile(np.array([-32768, 32767, 1, 0, -1], np.int16), 99)
+    Audio(samples, 8000).write(tmp_path / name, depth=depth)
+    assert np.array_equal(soundfile.read(tmp_path / name, dtype="int16")[0], samples)
+
+
+def test_a_format_that_cannot_hold_the_audio_says_so(tmp_path):
+    with pytest.raises(UnmingleError, match="12 channels"):
+        Audio(np.zeros((99, 12)), 8000).write(tmp_path / "x.flac")
+    assert not list(tmp_path.iterdir())
+
+
+def test_integer_parts_share_one_gain(mixture, models, tmp_path, caplog):
+    loud = Audio(mixture.samples * 20, 16000)
+    found = unmingle.separate(loud, models, fast=True, out=tmp_path, depth=16)
+    total = sum(part.samples for part in found.values())
+    assert "turned the output down" in caplog.text
+    assert snr(loud.samples * (total.std() / loud.samples.std()), total) > 60
+
+
+def test_a_broadcast_wav_keeps_its_timecode(tmp_path, models):
+    source = encode(tmp_path / "b.wav", "pcm_s24le", options={"write_bext": "1"}, tags={"time_reference": "1728000123"})
+    path = unmingle.separate(source, models, fast=True, out=tmp_path).paths["voice"]
+    content = path.read_bytes()
+    assert int.from_bytes(content[content.index(b"bext") + 346 :][:8], "little") == 1728000123
+
+
+def test_integer_arrays_are_scaled():
+    for samples in (np.int16([16384]), np.int32([2**30]), np.uint8([192])):
+        assert Audio(samples, 8000).samples.tolist() == [0.5]
+
+
+@pytest.mark.parametrize(
+    ("samples", "rate", "message"),
+    [
+        (np.zeros((2, 48000)), 48000, "transpose"),
+        (np.array([[0, 0], [0, np.nan], [0, 0]]), 8000, "frame 1 .*channel 2"),
+        (np.array([0, 1e300]), 8000, "frame 1"),
+        (np.zeros(0), 8000, "no samples"),
+        (np.zeros((2, 2, 2)), 8000, "frames, channels"),
+        (np.zeros((999, 65)), 8000, "65 channels"),
+        (np.zeros(9), 10, "100 to"),
+        (np.zeros(9), 44100.5, "whole number"),
+        (np.zeros(9, np.int64), 8000, "full scale"),
+    ],
+)
+def test_bad_arrays_are_refused(samples, rate, message):
+    with pytest.raises(UnmingleError, match=message):
+        Audio(samples, rate)
+
+
+def test_nan_in_a_file_is_refused_with_its_place(tmp_path):
+    soundfile.write(tmp_path / "nan.wav", np.append(np.zeros(300_000), np.nan), 8000, "FLOAT")
+    with pytest.raises(UnmingleError, match="frame 300000"):
+        Audio.read(tmp_path / "nan.wav")
+
+
+def test_an_interrupted_write_leaves_the_old_file_alone(tmp_path):
+    (path := tmp_path / "x.wav").write_bytes(b"old")
+    with pytest.raises(KeyboardInterrupt), atomic(path) as file:
+        file.write(b"half")
+        raise KeyboardInterrupt
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on file size")
+@pytest.mark.parametrize("depth", [None, 16])
+def test_a_full_disk_is_one_error_and_no_file(tmp_path, depth):
+    import resource
+
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, before[1]))
+    try:
+        with pytest.raises(UnmingleError, match=r"cannot write .*x\.wav"):
+            Audio(TONES, 48000).write(tmp_path / "x.wav", depth=depth)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert not list(tmp_path.iterdir())
