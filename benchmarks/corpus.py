@@ -1,13 +1,15 @@
 """The cases of a corpus folder: `cases.tsv`, `CREDITS.tsv` and `audio/NAME.{examples,test}.flac`."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import soundfile
 import soxr
+
+from benchmarks.report import table
 
 LEVEL = 0.03  # The RMS of a source at 0 dB.
 
@@ -29,6 +31,18 @@ class Case:
 def rows(path: Path) -> list[dict[str, str]]:
     with path.open(encoding="utf-8") as file:
         return list(csv.DictReader(file, delimiter="\t"))
+
+
+def credits(corpus: Path, names: Container[str]) -> str:
+    """A table of where these sources come from."""
+    lines = [list(row.values()) for row in rows(corpus / "CREDITS.tsv") if row["source"] in names]
+    return table(["Source", "What", "From", "Authors", "Licence"], lines)
+
+
+def source(corpus: Path, name: str, rate: int, split: str = "test") -> np.ndarray:
+    """One source's `examples` or `test` audio, at the level of 0 dB."""
+    samples = read(corpus / "audio" / f"{name}.{split}.flac", rate)
+    return (samples * (LEVEL / samples.std())).astype(np.float32)
 
 
 def read(path: Path, rate: int) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The tables of docs/ica.md: python -m benchmarks.paper CORPUS [SECTION ...]"""
 
-import argparse
 import time
 import warnings
 from collections.abc import Callable, Sequence
@@ -12,8 +11,8 @@ import scipy.fft
 from threadpoolctl import threadpool_limits
 
 from benchmarks import paper_peers
-from benchmarks.corpus import Case, cases, read, rows
-from benchmarks.report import hardware, publish, table
+from benchmarks.corpus import Case, cases, credits, read
+from benchmarks.report import hardware, run_sections, table
 from unmingle import ica
 from unmingle.ica.density import log_density
 from unmingle.ica.examples import Examples
@@ -173,7 +172,7 @@ def absence(suite: Suite) -> str:
     return table(["Bases", "The first is absent (dB)", "The second is absent (dB)"], lines)
 
 
-def timed(work: Callable[[], object]) -> tuple:
+def processor_timed(work: Callable[[], object]) -> tuple:
     started = time.process_time()
     return work(), time.process_time() - started
 
@@ -184,10 +183,10 @@ def separation_speed(suite: Suite) -> str:
         audio = partial(read, rate=rate)
         names = [suite.corpus / "audio" / name for name in ("rock", "women")]
         clips = [audio(name.with_suffix(".examples.flac")).astype(np.float32) for name in names]
-        learned = [timed(partial(ica.learn, [clip], rate, window_s=window_s)) for clip in clips]
+        learned = [processor_timed(partial(ica.learn, [clip], rate, window_s=window_s)) for clip in clips]
         bases, learning_s = zip(*learned, strict=True)
         mixture = np.float32([sum(audio(name.with_suffix(".test.flac"))[: 8 * rate] for name in names)])
-        seconds = min(timed(partial(ica.separate, mixture, rate, bases))[1] for _ in range(3))
+        seconds = min(processor_timed(partial(ica.separate, mixture, rate, bases))[1] for _ in range(3))
         lines.append(
             [rate, f"{bases[0].window_s * 1000:.0f}", bases[0].taps, np.mean(learning_s), f"{8 / seconds:.0f}"]
         )
@@ -215,14 +214,16 @@ def learning_race(suite: Suite, name: str) -> list[list[object]]:
     def by_fastica(windows: np.ndarray, rounds: int) -> np.ndarray:
         return FastICA(max_iter=rounds, whiten_solver="eigh", random_state=0).fit(windows).components_
 
-    ladder = [timed(partial(maximise_likelihood, examples.draw, steps=round(25 * 2 ** (n / 2)))) for n in range(9)]
+    ladder = [
+        processor_timed(partial(maximise_likelihood, examples.draw, steps=round(25 * 2 ** (n / 2)))) for n in range(9)
+    ]
     ours = [(likelihood(filters), seconds) for filters, seconds in ladder]
     lines = []
     budgets = [(10_000, 20), (20_000, 40), (40_000, 80)]
     for label, peer, its_budgets in [("python-picard", by_picard, budgets[:2]), ("FastICA", by_fastica, budgets)]:
         for count, rounds in its_budgets:
             with warnings.catch_warnings(action="ignore"):  # They warn when the rounds run out.
-                filters, seconds = timed(partial(peer, examples.draw(count), rounds))
+                filters, seconds = processor_timed(partial(peer, examples.draw(count), rounds))
             target = likelihood(filters)
             needed = next((time_s for reached, time_s in ours if reached >= target), None)
             outcome = [needed, f"{seconds / needed:.1f}"] if needed else ["not reached", ""]
@@ -238,22 +239,8 @@ def speed(suite: Suite) -> str:
 
 
 def origins(suite: Suite) -> str:
-    credits = {row["source"]: row for row in rows(suite.corpus / "CREDITS.tsv")}
-    return table(["Source", "What", "From", "Authors", "Licence"], [list(credits[n].values()) for n in suite.examples])
-
-
-def main() -> None:
-    sections = {section.__name__: section for section in (quality, literal, gains, absence, speed, origins)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}; default: all")
-    options = parser.parse_args()
-    if unknown := set(options.sections) - set(sections):
-        parser.error(f"no such section: {', '.join(sorted(unknown))}")
-    suite = Suite(options.corpus)
-    for name in options.sections or sections:
-        publish("ica.md", name, sections[name](suite))
+    return credits(suite.corpus, suite.examples)
 
 
 if __name__ == "__main__":
-    main()
+    run_sections("ica.md", __doc__, [quality, literal, gains, absence, speed, origins], cache(Suite))

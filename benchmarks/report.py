@@ -1,10 +1,13 @@
 """Markdown tables, written between markers in the pages under docs/."""
 
+import argparse
 import os
 import platform
 import re
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +26,29 @@ def hardware() -> str:
     blas = f", OpenBLAS held to its {kernel} kernels" if kernel else ""
     system = f"{os.cpu_count()} {platform.machine()} cores, {platform.system()}"
     return f"{system}, Python {platform.python_version()}, numpy {np.__version__}{blas}"
+
+
+def run_sections(page: str, description: str, sections: Sequence[Callable], prepare: Callable = Path) -> None:
+    """The command line of a benchmark: a corpus, and the sections to write. Each gets `prepare(corpus)`."""
+    by_name = {section.__name__: section for section in sections}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(by_name)}; default: all")
+    options = parser.parse_args()
+    if unknown := set(options.sections) - set(by_name):
+        parser.error(f"no such section: {', '.join(sorted(unknown))}")
+    for name in options.sections or by_name:
+        publish(page, name, by_name[name](prepare(options.corpus)))
+
+
+def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[Any, float]:
+    """The result, and the shortest wall time."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - started)
+    return result, min(times)
 
 
 def publish(page: str, section: str, text: str) -> None:

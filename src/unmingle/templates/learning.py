@@ -19,8 +19,8 @@ MOST_FRAMES = 1000
 PAUSE = 0.02  # Frames under this share of the mean magnitude teach nothing.
 
 
-def learn(clips: Sequence[Array], rate: int, *, progress: Progress = ignore_progress) -> Templates:
-    """The model of mono `clips`, which must not all be constant."""
+def learn(clips: Sequence[Array], rate: int, *, effort: int = 1, progress: Progress = ignore_progress) -> Templates:
+    """The model of mono `clips`, which must not all be constant. `effort` multiplies the frames and iterations."""
     centred = np.concatenate([clip - clip.mean(dtype=np.float64) for clip in clips])
     samples = (centred / np.abs(centred).max()).astype(np.float32)
     slow = drift(samples, rate)
@@ -30,7 +30,7 @@ def learn(clips: Sequence[Array], rate: int, *, progress: Progress = ignore_prog
         cells = grid(rate, span)
         overlap = 4 if len(samples) < MOST_FRAMES * cells.stft.hop else 2
         magnitudes = cells.magnitudes(Stft(cells.stft.size, cells.stft.size // overlap).analyse(samples[None]))
-        templates, usage = _factorise(magnitudes)
+        templates, usage = _factorise(magnitudes, effort)
         learned = [cells.hertz, templates / cells.weights, usage]
         if span == 1:
             hertz, to_bands = states.bands(cells)
@@ -45,16 +45,16 @@ def learn(clips: Sequence[Array], rate: int, *, progress: Progress = ignore_prog
     return Templates(rate, top_hz, energy(slow) / energy(samples), profile, *short[:3], *long, *short[3:])
 
 
-def _factorise(magnitudes: Array) -> tuple[Array, Array]:
+def _factorise(magnitudes: Array, effort: int) -> tuple[Array, Array]:
     """Templates of unit norm, and the share of the activation that each one takes."""
     loudness = magnitudes.sum(1)
     sounding = np.flatnonzero(loudness > PAUSE * loudness.mean())
-    kept = sounding[np.linspace(0, len(sounding) - 1, min(len(sounding), MOST_FRAMES)).astype(np.intp)]
+    kept = sounding[np.linspace(0, len(sounding) - 1, min(len(sounding), effort * MOST_FRAMES)).astype(np.intp)]
     frames = magnitudes[kept] / loudness[kept, None] ** 0.25  # Gives the quiet frames more say.
     frames /= frames.mean()
     templates = nmf.seed_templates(frames, min(COUNT, max(len(frames) // 2, 1)))
     activations = np.ones((len(frames), len(templates)), np.float32)
-    for _ in range(ITERATIONS):
+    for _ in range(effort * ITERATIONS):
         activations *= nmf.activation_step(nmf.misfit(frames, activations @ templates), templates, nmf.SPARSITY)
         np.maximum(activations, nmf.TINY, out=activations)
         templates = nmf.improve_templates(nmf.misfit(frames, activations @ templates), activations, templates)

@@ -11,7 +11,7 @@ from unmingle.cells import Grid, grid
 from unmingle.templates.dictionary import prepare
 from unmingle.templates.fitting import fit
 from unmingle.templates.model import SPANS, Templates
-from unmingle.templates.rest import fit_with_rest
+from unmingle.templates.rest import fit_freely, generic_fitter
 
 SILENCE = 1e-20
 
@@ -45,7 +45,12 @@ def estimate(mixture: Array, rate: int, models: Sequence[Templates], *, rest: bo
         scale = magnitudes.mean()
         frames = magnitudes / scale
         dictionaries = [prepare(model, cells).extended(frames.mean(0)) for model in models]
-        found = fit_with_rest(frames, dictionaries, cells)[0] if rest else fit(frames, dictionaries)
+        if not rest:
+            found = fit(frames, dictionaries)
+        elif cells is short:
+            found = generic_fitter(frames, dictionaries, cells)(frames)
+        else:
+            found = fit_freely(frames, dictionaries, cells)
         return spectra, found.parts() * scale
 
     (spectra, fits), (long_spectra, long_fits) = parallel.each(solve, [short, long])

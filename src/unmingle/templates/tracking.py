@@ -11,7 +11,7 @@ from unmingle.cells import Grid
 from unmingle.templates.dictionary import prepare
 from unmingle.templates.fitting import Fit, fit
 from unmingle.templates.model import Templates
-from unmingle.templates.rest import fit_with_rest
+from unmingle.templates.rest import generic_fitter
 
 MEMORY = 160  # Frames: 5 s.
 REVIEW = 8  # Frames between reviews of the memory.
@@ -51,6 +51,6 @@ class Tracker:
         frames /= self._scale
         dictionaries = [each.extended(frames.mean(0)) for each in self._dictionaries]
         if self._rest:
-            self._follow = fit_with_rest(frames, dictionaries, self._cells)[1]
+            self._follow = generic_fitter(frames, dictionaries, self._cells)
         else:
             self._follow = partial(fit, dictionaries=dictionaries)

@@ -7,7 +7,7 @@ import cyclopts
 from unmingle import parallel
 from unmingle.audio import Audio
 from unmingle.files.decoding import audio_files
-from unmingle.training.export import export
+from unmingle.training.export import export, export_generic
 from unmingle.training.pretraining import pretrain
 from unmingle.training.scenes import Recording
 
@@ -20,7 +20,7 @@ def main(sources: Path, out: Path, *, minutes: float = 120, threads: int = 2, wo
     sources
         A folder with speech/, music/ and noise/ in it. Each file is one source, of 10 s or more.
     out
-        The folder for the checkpoint, network.onnx and weights.safetensors.
+        The folder for the checkpoint, network.onnx, weights.safetensors and generic.safetensors.
     minutes
         The time to train for, counting earlier runs.
     threads
@@ -33,6 +33,7 @@ def main(sources: Path, out: Path, *, minutes: float = 120, threads: int = 2, wo
     files = [(kind, path) for kind in ("speech", "music", "noise") for path in audio_files(sources / kind)]
     recordings = parallel.each(lambda pair: _read(*pair), files)
     out.mkdir(parents=True, exist_ok=True)
+    export_generic([each for each in recordings if each.kind == "speech"], out)
     export(
         pretrain(recordings, out / "checkpoint.pt", minutes=minutes, threads=threads, workers=workers, size=size), out
     )

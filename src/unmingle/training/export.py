@@ -1,17 +1,30 @@
-"""The network's two files: its graph without weights, and its weights by name."""
+"""The learned files that the package ships: the network's graph, its weights, and the generic templates."""
 
 import io
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import onnx
 import safetensors.numpy
+import soxr
 import torch
 
 from unmingle.refiner.features import BAND, CHANGING, CONSTANT
 from unmingle.refiner.runtime import GRAPH, WEIGHTS
 from unmingle.training.network import Network
+from unmingle.templates.learning import learn
+from unmingle.templates.rest import GENERIC
+from unmingle.training.scenes import Recording
+
+
+def export_generic(speech: Sequence[Recording], folder: Path) -> None:
+    """Templates of voices in general, from three seconds of each."""
+    clips = [soxr.resample(each.samples[: 3 * each.rate], each.rate, 16000) for each in speech]
+    model = learn([clip / (clip.std() + 1e-9) for clip in clips], 16000, effort=5)
+    arrays = {name: np.array(value, order="C") for name, value in vars(model).items()}
+    (folder / GENERIC.name).write_bytes(safetensors.numpy.save(arrays))
 
 
 def export(network: Network, folder: Path) -> None:

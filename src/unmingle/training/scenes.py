@@ -23,19 +23,19 @@ SHELF = 10  # So many of them wait, for each kind and rate.
 
 # Weight, the kinds of source (any of those after a bar), and which of them have examples.
 SCENES = (
-    (19, "speech speech", "all"),
+    (17, "speech speech", "all"),
     (13, "speech noise", "all"),
     (5, "speech babble|steady|clatter|clatter|calls", "all"),
     (12, "speech music", "all"),
     (6, "music music|noise", "all"),
     (4, "notes|music notes", "all"),
-    (5, "calls|pulses|noise|notes noise|steady", "all"),
+    (8, "calls|calls|calls|pulses|noise|notes noise|steady", "all"),
     (2, "speech|notes|music notes|speech|pulses noise|notes|music", "all"),
     (1, "notes notes notes notes", "all"),
     (14, "noise speech", "first"),
     (6, "babble|steady|music|clatter|calls speech", "first"),
     (7, "noise|noise|steady music|notes|calls|calls|noise|pulses", "first"),
-    (3, "speech|speech|calls|notes|music noise|music|steady|speech", "first"),
+    (4, "speech|speech|calls|notes|music noise|music|steady|speech", "first"),
     (1, "speech speech|music noise|steady", "two"),
     (4, "noise|noise|steady speech|speech|speech|calls|notes", "none"),
 )
