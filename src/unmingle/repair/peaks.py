@@ -25,7 +25,7 @@ REACH_S = 0.4
 
 WINDOWS = ((0.5, 1.0, 2.0), (0.35, 0.7, 1.4))
 """Two descents are averaged. Each takes its windows in turn; these are their lengths, over the sparsest one."""
-FRICTIONS = (1.0, 1.4)
+FRICTIONS = (0.9, 1.3)
 """One descent errs towards peaks that are too high, and the other, with less momentum, towards peaks too low."""
 
 COARSE_RATE = 22_000
@@ -50,7 +50,7 @@ def _stages(intact: float, friction: float) -> tuple[Stage, Stage]:
 
     The fewer they are, the worse the conditioning: the peaks grow slowly, and take more steps and more momentum.
     """
-    effort, momentum = min(0.2 + 2.5 * (1 - intact), 1), 1 - friction * min(0.005 + 0.11 * intact, 0.06)
+    effort, momentum = min(0.2 + 2.5 * (1 - intact), 1), 1 - friction * min(0.002 + 0.11 * intact, 0.06)
     search = Stage(round(320 * effort), 2 * effort, max(1e-4 * intact**2, 1e-6), momentum)
     return search, Stage(120, max(3e-4 * intact, 1e-5), 1.5e-7, min(momentum, 0.95))
 
@@ -61,9 +61,11 @@ def restore_peaks(samples: Array, lower: Array, upper: Array, rate: int, example
 
 
 def _solve(observed: Array, rate: int, examples: Examples | None) -> Array:
-    window = sparsest_window(observed[0], rate)
     stride = _stride(observed[0], rate)
     intact = float(np.mean(observed[1] == observed[2]))
+    # Under heavy clipping a frame needs more length to hold enough intact samples, and the peaks still end up low.
+    window = sparsest_window(observed[0], rate) * (1 + (1 - intact) ** 2)
+    growth = 1 + 0.12 * (1 - intact) ** 3
 
     def estimate(index: int) -> Array:
         sizes = [window * factor for factor in WINDOWS[index]]
@@ -75,7 +77,7 @@ def _solve(observed: Array, rate: int, examples: Examples | None) -> Array:
         start = _interpolate(coarse, stride, phase, observed.shape[1])
         return _descend(start, *observed[1:], polish, sizes, rate, examples)
 
-    return np.mean(each(estimate, range(len(WINDOWS))), axis=0)
+    return observed[0] + growth * (np.mean(each(estimate, range(len(WINDOWS))), axis=0) - observed[0])
 
 
 def _stride(samples: Array, rate: int) -> int:
