@@ -1,5 +1,6 @@
 """The tables of docs/identify.md: python -m benchmarks.identification CORPUS"""
 
+import time
 from itertools import pairwise
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 
 import unmingle
 from benchmarks.corpus import rows, source
-from benchmarks.report import hardware, run_sections, table, timed
+from benchmarks.report import hardware, run_sections, table
 from unmingle import Audio, parallel
 from unmingle.cells import grid
 from unmingle.templates import fitting, nmf
@@ -44,7 +45,9 @@ def sets(corpus: Path) -> str:
         mixture = np.float32(sum(cut / cut.std() * 10 ** (random.uniform(-3, 3) / 20) for cut in cuts))
         listed = np.arange(len(names)) != (chosen[0] if seed % 4 == 0 else -1)
         models, probabilities, shares = [library[i] for i in np.flatnonzero(listed)], *np.zeros((2, len(names)))
-        found, seconds = timed(lambda: unmingle.identify(Audio(mixture, RATE), models))
+        started = time.thread_time()
+        found = unmingle.identify(Audio(mixture, RATE), models)
+        seconds = time.thread_time() - started
         probabilities[listed], shares[listed] = list(found.probabilities.values()), activation_shares(mixture, models)
         present = np.isin(np.arange(len(names)), chosen) & listed
         return present, probabilities, shares, len(chosen), not listed.all(), found.unexplained, seconds
@@ -86,7 +89,7 @@ def sets(corpus: Path) -> str:
             table(["Probability given", "Judgements", "Their mean", "Share that was present"], calibration),
             f"Over a tenth of the sound was called unexplained in {flagged[0]} of the mixtures with a source that the "
             f"library lacked, and in {flagged[1]} of the others. With {len(names)} models it ran at "
-            f"{SECONDS / seconds.mean():.0f} times real time on one core ({hardware()}).",
+            f"{SECONDS / seconds.mean():.0f} times real time in one thread's processor time ({hardware()}).",
         ]
     )
 

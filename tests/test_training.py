@@ -15,8 +15,7 @@ from unmingle.training.network import Network  # noqa: E402
 
 
 def assert_runtime_matches(weights):
-    network = Network()
-    network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+    network = Network.of(weights)
     random, refiner = np.random.default_rng(0), runtime.Refiner(weights)
     for bands, ahead in [(3, True), (31, True), (24, False)]:
         changing, constant = (

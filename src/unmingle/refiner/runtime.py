@@ -54,7 +54,8 @@ class Refiner:
         return onnxruntime.InferenceSession(GRAPH.read_bytes(), options, ["CPUExecutionProvider"]), values
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Refiner, (self.weights,)
+        """The shipped weights need not travel, and a worker then keeps its session from file to file."""
+        return (shipped, ()) if self is shipped() else (Refiner, (self.weights,))
 
 
 @cache

@@ -18,6 +18,7 @@ from unmingle.errors import UnmingleError
 from unmingle.files.decoding import audio_files, open_recording
 from unmingle.files.encoding import Destination
 from unmingle.files.places import PathLike, check_free, folded
+from unmingle.tasks.examples import listed
 from unmingle.tasks.jobs import Job, Result, stem_of
 
 IN_FLIGHT = 256  # Each waiting task holds a copy of the models.
@@ -64,7 +65,7 @@ def batch(
         raise UnmingleError(f"the number of jobs must be at least 1, not {jobs}")
     if resume and out is None:
         raise UnmingleError("resuming needs an output folder to look in")
-    paths = [Path(each) for each in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    paths = [Path(each) for each in listed(inputs)]
     tasks = [_Task(*pair, resume, overwrite) for pair in _plan(job, paths, out, format, depth)]
     outputs = [path for task in tasks if task.destination for path in task.destination.paths]
     check_free(outputs, [*job.files, *(task.file for task in tasks)], overwrite=overwrite or resume)

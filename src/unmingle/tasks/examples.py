@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soxr
@@ -39,6 +40,11 @@ class _Piece:
     samples: Array
     rate: int
     claim: float
+
+
+def listed(given: Any) -> list[Any]:
+    """One thing, or the several that it holds. An array is one thing, so that it is refused by name."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str | np.ndarray) else [given]
 
 
 def expand(sounds: Iterable[Sound]) -> Iterator[Sound]:

@@ -10,7 +10,7 @@ from unmingle.audio import Sound
 from unmingle.errors import UnmingleError
 from unmingle.files.places import PathLike, check_free
 from unmingle.models import Method, Model
-from unmingle.tasks.examples import Clips, expand, gather
+from unmingle.tasks.examples import Clips, expand, gather, listed
 from unmingle.templates import learning
 
 
@@ -29,13 +29,12 @@ def learn(
     The name defaults to the first file's stem. `window_s` is the length of the ICA method's filters. With `out` the
     model is also saved.
     """
-    several = isinstance(examples, list | tuple | set) or hasattr(examples, "__next__")
-    sounds: list[Sound] = list(examples) if several else [examples]  # type: ignore[arg-type, list-item]
+    sounds = listed(examples)
     if not sounds:
         raise UnmingleError("there are no examples to learn from")
     check_method(method)
-    if window_s is not None and (method != "ica" or not 0 < window_s <= 10):
-        raise UnmingleError("the window is an option of the ICA method, and must be above 0 and at most 10 s")
+    if window_s is not None and (method != "ica" or not 0 < window_s <= 1):
+        raise UnmingleError("the window is an option of the ICA method, and must be above 0 and at most 1 s")
     name = default_name(sounds[0]) if name is None else name
     sounds = list(expand(sounds))
     if out is not None:

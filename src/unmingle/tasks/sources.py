@@ -14,7 +14,7 @@ from unmingle.files.decoding import Recording
 from unmingle.files.labels import Span
 from unmingle.files.places import PathLike, file_name, folded
 from unmingle.models import Method, Model, load
-from unmingle.tasks.examples import Clips, expand, gather
+from unmingle.tasks.examples import Clips, expand, gather, listed
 from unmingle.tasks.learn import check_method, default_name, learn_clips
 
 Source = Model | Audio | PathLike | Span
@@ -106,7 +106,7 @@ class Cast:
             given.spans.append(source)
         else:
             sounds = list(expand([source]))
-            given.sounds += sounds
+            given.sounds += [sound if isinstance(sound, Audio) else Path(sound) for sound in sounds]
             self.files += [Path(sound) for sound in sounds if not isinstance(sound, Audio)]
 
 
@@ -124,7 +124,7 @@ def _named(sources: Sources) -> Iterator[tuple[str, Source]]:
 
 
 def _listed(given: Source | Sequence[Source]) -> list[Source]:
-    sources = list(given) if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+    sources = listed(given)
     for source in sources:
         if not isinstance(source, Model | Audio | Span | str | os.PathLike):
             raise UnmingleError(f"a source is a Model, an Audio, a path or a Span, not {type(source).__name__}")

@@ -1,7 +1,7 @@
 """A model made ready for one mixture: moved to its grid, transposed up and down, and extended to its bandwidth."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -37,8 +37,18 @@ class Dictionary:
         return replace(self, templates=self.templates[kept], prior=self.prior[kept], transposed=self.transposed[kept])
 
 
-@lru_cache(maxsize=128)
+_prepared = WeakKeyDictionary[Templates, dict[Grid, Dictionary]]()
+
+
 def prepare(model: Templates, cells: Grid) -> Dictionary:
+    """Kept for as long as the model lives."""
+    by_grid = _prepared.setdefault(model, {})
+    if cells not in by_grid:
+        by_grid[cells] = _transposed(model, cells)
+    return by_grid[cells]
+
+
+def _transposed(model: Templates, cells: Grid) -> Dictionary:
     """Examples never hold every pitch, so each template also comes shifted, under its own unshifted envelope."""
     hertz, templates, usage = model.resolutions[SPANS.index(cells.span)]
     reach = (ENVELOPE_HZ / 2 / np.gradient(hertz)).clip(1, len(hertz)).astype(np.intp)

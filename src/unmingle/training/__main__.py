@@ -12,7 +12,16 @@ from unmingle.training.pretraining import pretrain
 from unmingle.training.scenes import Recording
 
 
-def main(sources: Path, out: Path, *, minutes: float = 120, threads: int = 2, workers: int = 1, size: int = 6) -> None:
+def main(
+    sources: Path,
+    out: Path,
+    *,
+    minutes: float = 120,
+    from_shipped: bool = False,
+    threads: int = 2,
+    workers: int = 1,
+    size: int = 6,
+) -> None:
     """Train the refiner, on a GPU if there is one. Run it again to go on from its checkpoint.
 
     Parameters
@@ -23,6 +32,8 @@ def main(sources: Path, out: Path, *, minutes: float = 120, threads: int = 2, wo
         The folder for the checkpoint, network.onnx, weights.safetensors and generic.safetensors.
     minutes
         The time to train for, counting earlier runs.
+    from_shipped
+        Start from the package's weights, in place of random ones.
     threads
         Batches in each step, computed side by side. Use 1 on a GPU.
     workers
@@ -35,7 +46,16 @@ def main(sources: Path, out: Path, *, minutes: float = 120, threads: int = 2, wo
     out.mkdir(parents=True, exist_ok=True)
     export_generic([each for each in recordings if each.kind == "speech"], out)
     export(
-        pretrain(recordings, out / "checkpoint.pt", minutes=minutes, threads=threads, workers=workers, size=size), out
+        pretrain(
+            recordings,
+            out / "checkpoint.pt",
+            fresh=not from_shipped,
+            minutes=minutes,
+            threads=threads,
+            workers=workers,
+            size=size,
+        ),
+        out,
     )
 
 

@@ -13,9 +13,9 @@ import torch
 
 from unmingle.refiner.features import BAND, CHANGING, CONSTANT
 from unmingle.refiner.runtime import GRAPH, WEIGHTS
-from unmingle.training.network import Network
 from unmingle.templates.learning import learn
 from unmingle.templates.rest import GENERIC
+from unmingle.training.network import Network
 from unmingle.training.scenes import Recording
 
 

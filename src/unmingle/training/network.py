@@ -1,5 +1,7 @@
 """The refiner: recurrence across bands and along time, with a path that sees the whole spectrum at once."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -83,6 +85,12 @@ class Network(nn.Module):
             self.position.weight *= 0.3
             self.head.weight *= 0.1
             self.head.bias.copy_(torch.tensor([-1.0, -1, 0, 0, 0, 0]).repeat_interleave(BAND))
+
+    @classmethod
+    def of(cls, weights: Mapping[str, Array]) -> "Network":
+        network = cls()
+        network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+        return network
 
     def weights(self) -> dict[str, Array]:
         return {name: weight.detach().cpu().numpy().copy() for name, weight in self.named_parameters()}

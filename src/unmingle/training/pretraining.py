@@ -1,4 +1,4 @@
-"""Train the refiner from nothing, for a set time, with checkpoints."""
+"""Train the refiner for a set time, with checkpoints."""
 
 import time
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ import torch
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 from unmingle import parallel
+from unmingle.refiner.runtime import shipped
 from unmingle.training.lessons import Batch
 from unmingle.training.network import Network
 from unmingle.training.scenes import Recording, Scenes
@@ -34,13 +35,20 @@ class Course(IterableDataset[Batch]):
 
 
 def pretrain(
-    recordings: list[Recording], checkpoint: Path, *, minutes: float, threads: int, workers: int, size: int
+    recordings: list[Recording],
+    checkpoint: Path,
+    *,
+    fresh: bool = True,
+    minutes: float,
+    threads: int,
+    workers: int,
+    size: int,
 ) -> Network:
     """Go on from `checkpoint` if it exists, until `minutes` have been spent in all. Uses a GPU if there is one."""
     torch.manual_seed(0)
     torch.set_num_threads(1)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    trainer = Trainer(Network().to(device), threads, averaging=0.005)
+    trainer = Trainer((Network() if fresh else Network.of(shipped().weights)).to(device), threads, averaging=0.005)
     stateful: list[torch.nn.Module | torch.optim.Optimizer] = [trainer.network, trainer.average, trainer.optimiser]
     steps, spent = 0, 0.0
     if checkpoint.exists():
@@ -49,7 +57,7 @@ def pretrain(
             each.load_state_dict(state)
     course = iter(
         DataLoader(
-            Course(recordings, size, steps),
+            Course(recordings, size, 2 * steps + (not fresh)),
             batch_size=None,
             num_workers=workers,
             prefetch_factor=16 if workers else None,

@@ -34,8 +34,7 @@ def fine_tune(
     examples: Sequence[Sequence[Array]], rate: int, deadline: float, steps: int | None, progress: Progress
 ) -> tuple[dict[str, Array], float, int]:
     """The better of the shipped and the tuned weights, their held-out gain in dB, and the steps taken."""
-    random, network = np.random.default_rng(0), Network()
-    network.load_state_dict({name: torch.tensor(value) for name, value in shipped().weights.items()})
+    random, network = np.random.default_rng(0), Network.of(shipped().weights)
     folds = [_folds(clips, rate) for clips in examples]
     held_out = list(islice(batches(_remixes([each[-1:] for each in folds], rate, random, 0), random, 8, 1), 4))
     checked = time.monotonic()
