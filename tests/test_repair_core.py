@@ -157,9 +157,11 @@ def test_clicks_are_found_to_the_sample():
     assert find_clicks(samples, RATE).tolist() == [[2000, 2001], [5000, 5008]]
 
 
-def test_drum_hits_and_voices_are_not_clicks():
+def test_drum_hits_bells_and_voices_are_not_clicks():
     hit = np.random.default_rng(0).standard_normal(2000) * np.exp(-np.arange(2000) / 40)
     drums = 0.01 * chord() + np.tile(np.roll(hit, 700), 4)
     voice = np.convolve(np.arange(RATE) % 100 == 0, np.sin(0.5 * np.arange(90)) * 0.93 ** np.arange(90), "same")
+    bell = 1e-3 * chord(noise=1) + np.r_[np.zeros(4000), np.cos(0.9 * np.arange(4000))]
     assert not find_clicks(drums, RATE).size
+    assert not find_clicks(bell, RATE).size
     assert not find_clicks(voice + 1e-3 * chord(noise=1), RATE).size

@@ -22,6 +22,8 @@ SUSPECT = 12.0
 """Times the median error."""
 PROMINENCE = 6.0
 """Times the largest error nearby."""
+ONSET = 2.0
+"""Sound that is this many times louder afterwards was struck: a mallet clicks, and leaves a pure tone."""
 FAINTEST = 0.3
 """Times the RMS of the audio. Lips and raindrops make true clicks, but faint ones."""
 
@@ -52,6 +54,8 @@ def _suspects(samples: Array, size: int) -> Array:
 def _examine(excerpt: Array, longest: int, nearby: int) -> tuple[int, int] | None:
     """The click in the middle of `excerpt`, if it holds one."""
     sides = np.stack([excerpt[: nearby + ORDER], excerpt[-nearby - ORDER :]])
+    if sides[1].std() > ONSET * sides[0].std() + FAINTEST / 8:
+        return None
     taps = whitener(autocorrelation(sides * np.hanning(nearby + ORDER), ORDER + 1).sum(axis=0))
     errors = np.convolve(excerpt, taps, "valid")  # That of index n predicts excerpt[n + ORDER].
     usual = max(np.abs(errors[:nearby]).max(), np.abs(errors[-nearby:]).max(), 1e-6)
