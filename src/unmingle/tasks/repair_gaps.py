@@ -113,7 +113,8 @@ def _find(samples: Array, rate: int) -> tuple[Array, dict[int, Kind]]:
     dropouts, clicks = find_dropouts(samples, rate), find_clicks(samples, rate)
     lost = widen(mask_of(dropouts, len(samples)), 1)
     clicks = clicks[np.array([not lost[start:stop].any() for start, stop in clicks], bool)]  # A dropout's edge clicks.
-    kinds = dict[int, Kind].fromkeys(dropouts[:, 0].tolist(), "dropout") | dict.fromkeys(clicks[:, 0].tolist(), "click")
+    kinds: dict[int, Kind] = dict.fromkeys(dropouts[:, 0].tolist(), "dropout")
+    kinds.update((start, "click") for start in clicks[:, 0].tolist())
     return merge(np.concatenate([dropouts, clicks])), kinds
 
 
