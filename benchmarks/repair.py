@@ -3,7 +3,6 @@
 Beside `audio/`, the corpus needs `repair/`: the published test signals, `clipping.tsv` and `gaps.tsv`.
 """
 
-import argparse
 import subprocess
 import sys
 import tempfile
@@ -19,14 +18,13 @@ import soundfile
 import unmingle
 from benchmarks.corpus import read, rows
 from benchmarks.repair_peers import adeclick, adeclip, cubic
-from benchmarks.report import hardware, publish, table
+from benchmarks.report import hardware, run_sections, table
 from unmingle.metrics import snr
 from unmingle.repair.clicks import find_clicks
 from unmingle.repair.dropouts import find_dropouts
 from unmingle.repair.levels import find_levels
 from unmingle.repair.runs import mask_of
 
-PAGE = "repair.md"
 RATE = 44_100
 SOCIAL_SPARSITY = [12.17, 15.03, 16.61, 17.66, 19.01, 21.17, 22.21]
 A_SPADE = [11.88, 13.88, 15.06, 15.98, 17.28, 19.43, 20.27]
@@ -225,19 +223,5 @@ def speed(corpus: Path) -> str:
     return table(["Command", "Files", "Audio (s)", "Time (s)", "Times real time"], body) + f"\n\nOn {hardware()}."
 
 
-SECTIONS = {each.__name__: each for each in (clipping, gaps, other_clipping, other_gaps, finding, alarms, speed)}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; by default all")
-    options = parser.parse_args()
-    if unknown := set(options.sections) - set(SECTIONS):
-        parser.error(f"no such section: {', '.join(unknown)}")
-    for name in options.sections or SECTIONS:
-        publish(PAGE, name, SECTIONS[name](options.corpus))
-
-
 if __name__ == "__main__":
-    main()
+    run_sections("repair.md", __doc__, [clipping, gaps, other_clipping, other_gaps, finding, alarms, speed])

@@ -1,4 +1,6 @@
 from .audio import Audio as Audio
+from .damage import Damage as Damage
+from .damage import Repair as Repair
 from .errors import UnmingleError as UnmingleError
 from .files.decoding import Recording as Recording
 from .files.decoding import open_recording as open_recording
@@ -32,8 +34,6 @@ from .tasks.learn import default_name as default_name
 from .tasks.learn import learn as learn
 from .tasks.live import pipe as pipe
 from .tasks.live import play_live as play_live
-from .tasks.repair import Damage as Damage
-from .tasks.repair import Repair as Repair
 from .tasks.repair_clipping import Declipper as Declipper
 from .tasks.repair_clipping import declip as declip
 from .tasks.repair_gaps import Inpainter as Inpainter

@@ -78,6 +78,13 @@ def parse_source(word: str) -> "tuple[str | None, Path | unmingle.Span]":
     raise unmingle.UnmingleError(f"{text or word} is neither a file, a folder, nor a time range such as 0:03-0:08")
 
 
+def check_plot(plot: Path | None, inputs: Sequence[Path], batch: Batch) -> None:
+    if plot:
+        if len(inputs) > 1 or inputs[0].is_dir():
+            raise unmingle.UnmingleError("--plot draws one recording; give one file")
+        unmingle.check_picture(plot, inputs, overwrite=batch.overwrite)
+
+
 def run_job(
     job: "unmingle.Job[Any]",
     inputs: Sequence[Path],

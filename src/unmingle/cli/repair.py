@@ -15,6 +15,7 @@ from unmingle.cli.options import (
     Encoding,
     MethodName,
     Out,
+    check_plot,
     parse_source,
     run_job,
 )
@@ -120,10 +121,7 @@ def _run(
     batch: Batch,
     encoding: Encoding,
 ) -> int:
-    if plot:
-        if len(inputs) > 1 or inputs[0].is_dir():
-            raise unmingle.UnmingleError("--plot draws one recording; give one file")
-        unmingle.check_picture(plot, overwrite=batch.overwrite)
+    check_plot(plot, inputs, batch)
 
     def show(damaged: Path, repair: unmingle.Repair) -> None:
         report(repair)

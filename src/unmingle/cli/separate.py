@@ -18,6 +18,7 @@ from unmingle.cli.options import (
     Rest,
     SourceWords,
     TunedFile,
+    check_plot,
     parse_source,
     parse_sources,
     run_job,
@@ -92,10 +93,7 @@ def separate(
         raise unmingle.UnmingleError("--library chooses the sources itself, and takes no --source, --labels or ICA")
     else:
         job = unmingle.LibrarySeparator(library, fast=fast, tuned=tuned)
-    if plot:
-        if len(mixtures) > 1 or mixtures[0].is_dir():
-            raise unmingle.UnmingleError("--plot draws one mixture; give one file")
-        unmingle.check_picture(plot, overwrite=batch.overwrite)
+    check_plot(plot, mixtures, batch)
 
     def report(mixture: Path, parts: unmingle.Parts) -> None:
         for name, path in parts.paths.items():

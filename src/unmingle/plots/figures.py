@@ -1,7 +1,7 @@
 """The look that the pictures share, and their files."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,11 +15,11 @@ INK, ACCENT = "#27567b", "#d9662b"
 _UNDATED = {"png": None, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def check_picture(path: PathLike, *, overwrite: bool) -> str:
+def check_picture(path: PathLike, inputs: Iterable[PathLike] = (), *, overwrite: bool) -> str:
     """The format that the name asks for, if the picture may be written."""
     if (form := Path(path).suffix.lower().removeprefix(".")) not in _UNDATED:
         raise UnmingleError(f"cannot draw {path}: end its name in .png, .svg or .pdf")
-    check_free([Path(path)], overwrite=overwrite)
+    check_free([Path(path)], inputs, overwrite=overwrite)
     return form
 
 

@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 
 from unmingle.arrays import Array
 from unmingle.audio import Sound, as_recording
+from unmingle.damage import Damage, Repair
 from unmingle.files.decoding import Recording
 from unmingle.files.places import PathLike
 from unmingle.plots.figures import ACCENT, INK, drawing
 from unmingle.plots.overview import overview
 from unmingle.repair.timescale import in_samples
-from unmingle.tasks.repair import Damage, Repair
 
 CLOSE_VIEWS = 3
 LEFT = "#8a8a8a"

@@ -1,17 +1,16 @@
-"""What `declip` and `inpaint` share: their result, their examples, and a recording in windows."""
+"""What `declip` and `inpaint` share: their examples, and a recording in windows."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from unmingle.arrays import Array, Progress
-from unmingle.audio import Audio
 from unmingle.cells import interpolate
 from unmingle.chunks import pieces
+from unmingle.damage import Damage, Kind, Repair
 from unmingle.errors import UnmingleError
 from unmingle.files.decoding import Recording
 from unmingle.models import Method
@@ -23,33 +22,6 @@ from unmingle.templates.model import Templates
 
 if TYPE_CHECKING:
     from unmingle.ica import Basis
-
-Kind = Literal["clipping", "gap", "dropout", "click"]
-
-
-@dataclass(frozen=True, order=True, slots=True)
-class Damage:
-    """One damaged stretch of one channel. Channels count from 0."""
-
-    start_s: float
-    stop_s: float
-    channel: int
-    kind: Kind
-    samples: int  # How many were damaged: a stretch of clipping holds intact ones too.
-    restored: bool = True  # A gap that is too long is left as it was.
-
-
-@dataclass(frozen=True, eq=False)
-class Repair:
-    """The restored audio, or the file that holds it, and the damage in order of time."""
-
-    output: Audio | Path
-    damage: Sequence[Damage]
-    levels: Sequence[tuple[float, float]] = ()  # From `declip`, for each channel; infinite on a side that is intact.
-
-    @property
-    def audio(self) -> Audio:
-        return self.output if isinstance(self.output, Audio) else Audio.read(self.output)
 
 
 class Repairer(Job[Repair]):

@@ -7,6 +7,7 @@ import numpy as np
 from unmingle.arrays import Array, Progress, ignore_progress
 from unmingle.audio import Sound
 from unmingle.chunks import chunk_length
+from unmingle.damage import Damage, Repair
 from unmingle.files.decoding import Recording
 from unmingle.files.encoding import Destination
 from unmingle.files.places import PathLike
@@ -17,7 +18,7 @@ from unmingle.repair.peaks import REACH_S, restore_peaks
 from unmingle.repair.runs import merge, runs_of
 from unmingle.repair.timescale import in_samples
 from unmingle.tasks.jobs import deliver
-from unmingle.tasks.repair import Damage, Repair, Repairer, Window, in_windows
+from unmingle.tasks.repair import Repairer, Window, in_windows
 from unmingle.tasks.sources import Source
 
 WINDOW_S = 7.0

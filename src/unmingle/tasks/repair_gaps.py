@@ -9,6 +9,7 @@ import numpy as np
 from unmingle.arrays import Array, Progress, ignore_progress
 from unmingle.audio import Sound
 from unmingle.chunks import chunk_length
+from unmingle.damage import Damage, Kind, Repair
 from unmingle.errors import UnmingleError
 from unmingle.files.decoding import Recording
 from unmingle.files.encoding import Destination
@@ -22,7 +23,7 @@ from unmingle.repair.gaps import LONGEST_S, REACH_S, fill_gaps, is_fillable
 from unmingle.repair.runs import mask_of, merge, runs_of, starting_in, widen
 from unmingle.repair.timescale import in_samples
 from unmingle.tasks.jobs import deliver
-from unmingle.tasks.repair import Damage, Kind, Repair, Repairer, Window, in_windows
+from unmingle.tasks.repair import Repairer, Window, in_windows
 from unmingle.tasks.sources import Source
 
 Gaps = PathLike | Span | Sequence[Span] | Array

@@ -1,0 +1,35 @@
+"""What `declip` and `inpaint` found, and what they made of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from unmingle.audio import Audio
+
+Kind = Literal["clipping", "gap", "dropout", "click"]
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Damage:
+    """One damaged stretch of one channel. Channels count from 0."""
+
+    start_s: float
+    stop_s: float
+    channel: int
+    kind: Kind
+    samples: int  # How many were damaged: a stretch of clipping holds intact ones too.
+    restored: bool = True  # A gap that is too long is left as it was.
+
+
+@dataclass(frozen=True, eq=False)
+class Repair:
+    """The restored audio, or the file that holds it, and the damage in order of time."""
+
+    output: Audio | Path
+    damage: Sequence[Damage]
+    levels: Sequence[tuple[float, float]] = ()  # From `declip`, for each channel; infinite on a side that is intact.
+
+    @property
+    def audio(self) -> Audio:
+        return self.output if isinstance(self.output, Audio) else Audio.read(self.output)
