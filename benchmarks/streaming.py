@@ -4,6 +4,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -15,69 +17,55 @@ from benchmarks.separation import gain, learned, ours
 from benchmarks.separation_peers import Parts
 
 
-def streamed(case: Case, models: list[unmingle.Model]) -> Parts:
-    pieces = list(unmingle.stream([case.mixture], models, case.rate))
+def streamed(case: Case, models: list[unmingle.Model], low_latency: bool = False) -> Parts:
+    pieces = list(unmingle.stream([case.mixture], models, case.rate, low_latency=low_latency))
     return {name: np.concatenate([each.get(name, each.get("rest")) for each in pieces]) for name in case.truth}
 
 
 def quality(corpus: Path) -> str:
-    lines = []
+    lines, methods = [], (ours, streamed, partial(streamed, low_latency=True))
     for suite in ("voices", "noise", "profile", "profile-other"):
         some = [(case, learned(case)) for case in cases(corpus, suite)]
-        lines.append(
-            [suite, *(np.mean([gain(c, method(c, models)) for c, models in some]) for method in (ours, streamed))]
-        )
-    return table(["Suite", "From a file", "Streamed"], lines)
+        lines.append([suite, *(np.mean([gain(c, method(c, models)) for c, models in some]) for method in methods)])
+    return table(["Suite", "From a file", "Streamed", "`--low-latency`"], lines)
 
 
 def timing(corpus: Path) -> str:
     lines = []
-    for rate in (16000, 48000):
-        models = [
-            unmingle.learn(unmingle.Audio(source(corpus, n, rate, "examples"), rate), name=n) for n in ("street", "f19")
-        ]
-        mixture = np.resize(source(corpus, "f19", rate), 60 * rate) + np.resize(
-            source(corpus, "street", rate), 60 * rate
-        )
-        for label, known in {"two": models, "a noise": models[:1]}.items():
-            live, started = unmingle.Stream(known, rate), time.process_time()
-            blocks = np.split(mixture, range(live.block, len(mixture), live.block))
-            times = [timed(lambda block=block, live=live: live.push(block))[1] for block in blocks]
-            load = (time.process_time() - started) / 60
-            waits = _outside_latency(known, mixture, rate)
-            lines.append(
-                [rate, label, f"{load:.0%}", 1000 * np.quantile(times, 0.999), 1000 * live.block / rate, *waits]
-            )
-    header = [
-        "Rate (Hz)",
-        "Models",
-        "Of one core",
-        "99.9th percentile block (ms)",
-        "A block lasts (ms)",
-        "Audio held back (ms)",
-        "With computing (ms)",
-    ]
-    return f"{table(header, lines)}\n\n{hardware()}."
+    for rate, low_latency in product((16000, 48000), (False, True)):
+        names = ("street", "f19")
+        models = [unmingle.learn(unmingle.Audio(source(corpus, n, rate, "examples"), rate), name=n) for n in names]
+        mixture = sum(np.resize(source(corpus, name, rate), 40 * rate) for name in names)
+        live, started = unmingle.Stream(models, rate, low_latency=low_latency), time.process_time()
+        blocks = np.split(mixture, range(live.block, len(mixture), live.block))
+        times = [timed(partial(live.push, block))[1] for block in blocks]
+        load, slowest = (time.process_time() - started) / 40, 1000 * np.quantile(times, 0.999)
+        waits = _outside_latency(models, blocks[:60], rate, low_latency)
+        lines.append([rate, "yes" * low_latency, f"{load:.0%}", slowest, 1000 * live.block / rate, *waits])
+    header = ["Rate (Hz)", "`--low-latency`", "Of one core", "99.9th percentile block (ms)", "A block lasts (ms)"]
+    return f"{table([*header, 'Longest wait for input (ms)', 'With computing (ms)'], lines)}\n\n{hardware()}."
 
 
-def _outside_latency(models: list[unmingle.Model], mixture: np.ndarray, rate: int) -> tuple[float, float]:
-    """Feed the command a block at a time: the audio that it holds, and that plus its median time to answer."""
+def _outside_latency(
+    models: list[unmingle.Model], blocks: list[np.ndarray], rate: int, low_latency: bool
+) -> tuple[float, float]:
+    """Feed the command a block at a time, and see how far behind its answer starts, and how long that takes."""
     with tempfile.TemporaryDirectory() as folder:
-        sources = [f"--source={folder}/{model.name}.unmingle" for model in models]
+        words = [sys.executable, "-m", "unmingle", "stream", "--keep", models[0].name, "--rate", str(rate)]
         for model in models:
-            model.save(f"{folder}/{model.name}.unmingle")
-        words = [sys.executable, "-m", "unmingle", "stream", *sources, "--keep", models[0].name, "--rate", str(rate)]
-        with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
-            block, delays = unmingle.Stream(models, rate, fast=True).block, []
-            process.stdin.write(mixture[:block].tobytes())
-            for start in range(block, 60 * block, block):
-                process.stdin.write(mixture[start : start + block].tobytes())
-                sent, received = time.perf_counter(), 0
-                while received < 4 * block:  # This would never end if the command held back more than one block.
-                    received += len(process.stdout.read(4 * block - received))
-                delays.append(time.perf_counter() - sent)
-    held = 1000 * 2 * block / rate
-    return held, held + 1000 * float(np.median(delays))
+            model.save(path := f"{folder}/{model.name}.unmingle")
+            words += ["--source", path]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+        with subprocess.Popen(words + ["--low-latency"] * low_latency, **pipes) as process:
+            sent, received, behind, delays = process.stdin.write(blocks[0].tobytes()), 0, [], []
+            for block in blocks[1:]:
+                sent, started = sent + process.stdin.write(block.tobytes()), time.perf_counter()
+                behind.append((sent - received) / 4 / rate)
+                received += len(process.stdout.read(1 << 20))
+                delays.append(time.perf_counter() - started)
+                time.sleep(0.02)
+            process.communicate()
+    return 1000 * np.median(behind), 1000 * (np.median(behind) + np.median(delays))
 
 
 if __name__ == "__main__":

@@ -25,8 +25,9 @@ def library(models, hiss):
 
 
 @pytest.mark.parametrize("present", [{"voice"}, {"music"}, {"voice", "music"}, {"voice", "music", "hiss"}])
-def test_the_set_and_its_levels_are_found(library, truth, hiss, present):
-    sounds = {name: samples for name, samples in {**truth, "hiss": hiss[:64000]}.items() if name in present}
+def test_the_set_and_its_levels_are_found(library, hiss, present):
+    sounds = {name: audio.samples for name, audio in unmingle.demo_audio()[1].items()} | {"hiss": hiss[::-1]}
+    sounds = {name: samples for name, samples in sounds.items() if name in present}
     mixed = sum(sounds.values())
     found = unmingle.identify(Audio(mixed, 16000), library)
     assert {source.name for source in found.sources} == present

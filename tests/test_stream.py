@@ -35,9 +35,11 @@ def whole(models, mixture):
     return streamed(models, mixture.samples)
 
 
-def test_it_comes_within_two_decibels_of_the_file(whole, parts, truth, mixture):
+@pytest.mark.parametrize(("low_latency", "loss_db"), [(False, 2), (True, 3)])
+def test_it_comes_near_the_file(models, parts, truth, mixture, low_latency, loss_db):
+    whole = streamed(models, mixture.samples, low_latency=low_latency)
     np.testing.assert_allclose(whole["voice"] + whole["music"], mixture.samples, atol=1e-5)
-    assert si_sdr(truth["voice"], whole["voice"]) > si_sdr(truth["voice"], parts["voice"].samples) - 2
+    assert si_sdr(truth["voice"], whole["voice"]) > si_sdr(truth["voice"], parts["voice"].samples) - loss_db
 
 
 @pytest.mark.parametrize("block", [7, 512, 5000])
@@ -46,10 +48,11 @@ def test_blocks_do_not_matter(models, mixture, whole, block):
 
 
 @pytest.mark.parametrize("rate", [8000, 22050, 44100, 48000])
-def test_no_sample_waits_longer_than_64_ms(models, hiss, rate):
-    live = Stream(models, rate, fast=True)
+@pytest.mark.parametrize(("low_latency", "most_s"), [(False, 0.048), (True, 0.032)])
+def test_no_sample_waits_longer_than_the_latency(models, hiss, rate, low_latency, most_s):
+    live = Stream(models, rate, fast=True, low_latency=low_latency)
     out = np.cumsum([len(live.push(hiss[index : index + 1])["voice"]) for index in range(rate // 7)])
-    assert (np.arange(1, len(out) + 1) - out).max() == round(live.latency_s * rate) < 0.064 * rate
+    assert (np.arange(1, len(out) + 1) - out).max() == round(live.latency_s * rate) < most_s * rate
 
 
 @pytest.mark.parametrize("length", [0, 1, 512, 513])

@@ -20,6 +20,7 @@ def stream(
     rest: Rest = False,
     fast: Fast = False,
     tuned: TunedFile = None,
+    low_latency: bool = False,
     microphone: bool = False,
     device: str | None = None,
 ) -> None:
@@ -39,6 +40,8 @@ def stream(
         Interleaved channels.
     format
         Of the samples, in and out.
+    low_latency
+        32 ms of latency in place of 48, for twice the computing and a slightly worse result.
     microphone
         Listen to the microphone and play to the speaker, in place of the pipes. It needs the live extra.
     device
@@ -46,7 +49,7 @@ def stream(
     """
     sources = parse_sources(source)
     rest = rest or ("rest" in keep and "rest" not in sources)
-    live = unmingle.Stream(sources, rate, channels=channels, rest=rest, fast=fast, tuned=tuned)
+    live = unmingle.Stream(sources, rate, channels=channels, rest=rest, fast=fast, tuned=tuned, low_latency=low_latency)
     if microphone or device:
         tell(f"listening, with {1000 * live.latency_s:.0f} ms of latency beside the device's own; Ctrl-C stops")
         unmingle.play_live(live, keep, device=device)

@@ -75,7 +75,7 @@ def _solve(observed: Array, rate: int, examples: Examples | None) -> Array:
         start, low, high = np.ascontiguousarray(observed[:, phase::stride])
         coarse = _descend(start, low, high, search, [size / stride for size in sizes], rate / stride, examples)
         start = _interpolate(coarse, stride, phase, observed.shape[1])
-        return _descend(start, *observed[1:], polish, sizes, rate, examples)
+        return _descend(start, observed[1], observed[2], polish, sizes, rate, examples)
 
     return observed[0] + growth * (np.mean(each(estimate, range(len(WINDOWS))), axis=0) - observed[0])
 

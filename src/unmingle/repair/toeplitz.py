@@ -42,7 +42,7 @@ def block_inverse(columns: Sequence[Array]) -> Operator:
     sizes = np.array([len(column) for column in columns])
     classes = np.ceil(np.log2(np.maximum(sizes, 32)) / 2)
     batches = [
-        (np.repeat(classes == kind, sizes), _batch_inverse([columns[i] for i in np.flatnonzero(classes == kind)]))
+        (np.repeat(classes == kind, sizes), _batch_inverse([columns[int(i)] for i in np.flatnonzero(classes == kind)]))
         for kind in set(classes)
     ]
 

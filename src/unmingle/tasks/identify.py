@@ -32,6 +32,8 @@ from unmingle.templates.model import Templates
 from unmingle.tuned import Tuned, choose_refiner
 
 SURE = 1e-4  # No stretch is taken to be surer than this that a source is there, or is not.
+FEWEST_FRAMES = 8  # Less sound than this, a quarter of a second, is left unexplained.
+WORTH_A_REST = 0.15  # Less unexplained sound than this is taken for the sources' own variety.
 BRIDGE_S = 0.4  # Shorter pauses do not end a label.
 
 
@@ -158,7 +160,7 @@ class LibrarySeparator(Job[Parts]):
                 if path.exists():
                     note(f"{path} is left from an earlier run, and is not one of these parts")
             destination = replace(destination, paths=kept)
-        rest = len(models) < 2 or found.unexplained > 0.02
+        rest = len(models) < 2 or found.unexplained > WORTH_A_REST
         return deliver_parts(
             models, rest, names, self.refiner, recording, destination, lambda share: progress((1 + share) / 2)
         )
@@ -188,6 +190,8 @@ def _examine(chunk: Array, rate: int, priors: Sequence[Templates]) -> tuple[Arra
     powers = np.square(cells.magnitudes(cells.stft.analyse(signal - drift(signal, rate)))) + 1e-20
     total = powers.sum(1, dtype=np.float64)
     sounding = total > 1e-8 * total.mean()
+    if sounding.sum() < FEWEST_FRAMES:
+        return np.zeros(len(priors)), {}, total * scale**2
     hertz, to_bands = states.bands(cells)
     usual_hz = sorted(prior.bandwidth_hz for prior in priors)[len(priors) // 2]
     known = max(

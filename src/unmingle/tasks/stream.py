@@ -1,6 +1,7 @@
 """Separation of audio as it arrives."""
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,12 +26,19 @@ OVERLOAD = 1e6  # Samples stop at this, so that their powers stay finite.
 INAUDIBLE = 1e-8  # A frame whose magnitudes are all under this is silence, and teaches nothing.
 OFFSET_FRAMES = 8  # The time constant with which the offset is followed.
 
+Turn = tuple[Array, Sequence[State | None]]
+"""The last frame's spectra, and the network's state for each part."""
+
 
 class Stream:
-    """Push samples in, and get each part back at most `latency_s` later. The options are those of `separate`.
+    """Push samples in, and get each part back at most `latency_s` later: 48 ms, or 32 ms with `low_latency`.
 
-    The output lines up with the input, does not depend on its block sizes, and has its length after `flush`.
+    The output lines up with the input, does not depend on its block sizes, and has its length after `flush`. The other
+    options are those of `separate`.
     """
+
+    _waiting: Array  # Input that does not yet fill a block.
+    _owed: int  # Samples that went in and have not come out.
 
     def __init__(
         self,
@@ -41,6 +49,7 @@ class Stream:
         rest: bool = False,
         fast: bool = False,
         tuned: Tuned | PathLike | None = None,
+        low_latency: bool = False,
     ) -> None:
         self.rate, self.channels = whole_rate(rate), channels
         limits.check_format("the stream", self.rate, channels)
@@ -51,19 +60,22 @@ class Stream:
         self._priors = [model.prior for model in cast.models() if isinstance(model.prior, Templates)]
         self._rest, self._refiner = len(self.names) > len(self._priors), choose_refiner(fast, tuned)
         self._cells = grid(self.rate)
+        stft = self._cells.stft
+        self.block = stft.hop // 2 if low_latency else stft.hop  # Samples are processed so many at a time.
+
+        # Only the end of each frame is used: one block, and a quarter of the frame to fade into the next.
+        self._fade = stft.size // 4
+        rise = np.sin(np.pi / 2 * (np.arange(self._fade, dtype=np.float32) + 0.5) / self._fade) ** 2
+        shape = np.concatenate([rise, np.ones(self.block - self._fade, np.float32), rise[::-1]])
+        self._synthesis = shape / stft.window[-len(shape) :] ** 2
         self._restart()
         self._process(np.random.default_rng(0).random((channels, self.block), np.float32))  # Loads all that is lazy.
         self._restart()
 
     @property
-    def block(self) -> int:
-        """Output comes in multiples of this many samples."""
-        return self._cells.stft.hop
-
-    @property
     def latency_s(self) -> float:
         """The longest that a sample waits for the input that its output needs."""
-        return (self._cells.stft.size - 1) / self.rate
+        return (self.block + self._fade - 1) / self.rate
 
     def push(self, samples: ArrayLike) -> dict[str, Array]:
         """Take (frames,) or (frames, channels) samples, and return what is ready of each part, which may be nothing."""
@@ -83,42 +95,50 @@ class Stream:
     def _restart(self) -> None:
         stft, parts = self._cells.stft, len(self.names)
         self._tracker = Tracker(self._priors, self._cells, rest=self._rest)
-        self._states: list[State] | list[None] = [None] * parts
-        self._waiting: Array = np.zeros((self.channels, 0), np.float32)
-        self._owed: int = 0  # Samples that went in and have not come out.
+        # The network expects frames half a frame apart, so frames that come twice as often take turns at two states.
+        first: Turn = np.zeros((self.channels, 1, stft.bins), np.complex64), [None] * parts
+        self._turns = deque([first] * (stft.hop // self.block))
+        self._waiting = np.zeros((self.channels, 0), np.float32)
+        self._owed = 0
         self._seen = 0  # Blocks.
         self._flat = self.channels == 1
         self._offset = np.zeros((self.channels, 1), np.float32)
-        self._last_block = np.zeros((self.channels, stft.hop), np.float32)
-        self._last_spectra = np.zeros((self.channels, 1, stft.bins), np.complex64)
-        self._overlap = np.zeros((parts, self.channels, stft.hop), np.float32)
+        self._frame = np.zeros((self.channels, stft.size), np.float32)
+        self._offsets = np.zeros((self.channels, self._fade), np.float32)
+        self._overlap = np.zeros((parts, self.channels, self._fade), np.float32)
 
     def _drain(self) -> dict[str, Array]:
         done, whole = [self._overlap[..., :0]], self._waiting.shape[1] // self.block * self.block
         for start in range(0, whole, self.block):
             finished = self._process(self._waiting[:, start : start + self.block])
-            done += [finished] if self._seen > 1 else []  # The first block out lies before the first sample.
+            done += [finished if self._seen > 1 else finished[..., self._fade :]]
         parts = np.concatenate(done, axis=-1)[..., : self._owed]
         self._waiting, self._owed = self._waiting[:, whole:], self._owed - parts.shape[-1]
         return {name: part[0] if self._flat else part.T for name, part in zip(self.names, parts, strict=True)}
 
     def _process(self, block: Array) -> Array:
-        """Take one block in, and finish the block before it."""
+        """Take one block in, and finish the block that ends one fade earlier."""
         stft, self._seen = self._cells.stft, self._seen + 1
-        change = (block.mean(1, keepdims=True) - self._offset) / min(self._seen, OFFSET_FRAMES)
-        offset = self._offset + change * (np.linspace(0, 1, stft.hop, dtype=np.float32) if self._seen > 1 else 1)
+        change = (block.mean(1, keepdims=True) - self._offset) / min(self._seen, OFFSET_FRAMES * len(self._turns))
+        offset = self._offset + change * (np.linspace(0, 1, self.block, dtype=np.float32) if self._seen > 1 else 1)
         if (block == block[:, :1]).all():  # Silence gives silence, with no tail of an earlier offset.
             offset = block
         self._offset = offset[:, -1:]
-        frame, self._last_block = np.hstack([self._last_block, block - offset]), block - offset
+        self._frame = np.hstack([self._frame[:, self.block :], block - offset])
+        offsets = np.hstack([self._offsets, np.broadcast_to(offset, block.shape)])
+        self._offsets = offsets[:, self.block :]
         with parallel.single_blas():
-            frames = stft.inverse(self._separate(stft.transform(frame[:, None])))[:, :, 0]
-        finished = self._overlap + frames[..., : stft.hop]
-        self._overlap = frames[..., stft.hop :] + offset_shares(len(frames), self._rest)[:, None, None] * offset
-        return finished
+            frames = stft.inverse(self._separate(stft.transform(self._frame[:, None])))[:, :, 0]
+        frames = frames[..., -len(self._synthesis) :] * self._synthesis
+        frames[..., : self._fade] += self._overlap
+        self._overlap = frames[..., self.block :]
+        return (
+            frames[..., : self.block] + offset_shares(len(frames), self._rest)[:, None, None] * offsets[:, : self.block]
+        )
 
     def _separate(self, spectra: Array) -> Array:
-        cells, before, self._last_spectra = self._cells, self._last_spectra, spectra
+        cells, (before, states) = self._cells, self._turns.popleft()
+        self._turns.append((spectra, states))
         magnitudes = cells.magnitudes(spectra) + SILENCE
         if magnitudes.max() < INAUDIBLE:
             return offset_shares(len(self.names), self._rest)[:, None, None, None] * spectra
@@ -128,9 +148,8 @@ class Stream:
             return parts
         if not self._tracker.age:
             self._context = Context.of(*self._tracker.memory(), self._priors, cells)
-        refined, self._states = refine_frames(
-            spectra, before, fits, list(parts), self._context, cells, self._refiner, self._states
-        )
+        refined, states = refine_frames(spectra, before, fits, list(parts), self._context, cells, self._refiner, states)
+        self._turns[-1] = spectra, states
         return np.stack(refined)
 
 
@@ -143,8 +162,9 @@ def stream(
     rest: bool = False,
     fast: bool = False,
     tuned: Tuned | PathLike | None = None,
+    low_latency: bool = False,
 ) -> Iterator[dict[str, Array]]:
     """A `Stream` as a generator: what is ready of each part after each block, and then the remainder."""
-    live = Stream(models, rate, channels=channels, rest=rest, fast=fast, tuned=tuned)
+    live = Stream(models, rate, channels=channels, rest=rest, fast=fast, tuned=tuned, low_latency=low_latency)
     yield from map(live.push, blocks)
     yield live.flush()

@@ -29,6 +29,7 @@ NOVEL_COST = 11.0
 NOVEL_BAND_COST = 14.0
 NOVEL_STATES = 6
 SHARPNESS = 0.9  # Examples never match exactly, so more frames do not mean more certainty. This one calibrates.
+OUTLIER = 30.0  # Power beyond this many times the fit is unexplained.
 SHORTLIST = 12
 MOST_SOURCES = 8
 
@@ -134,7 +135,9 @@ def explain(powers: Array, library: Mapping[int, Book]) -> tuple[dict[int, float
     }
     final = Evidence(powers).improve(blank, sorted(blank) * 3)[1]
     claims = {source: voice.powers + 1e-6 * voice.powers.mean(0) + 1e-20 for source, voice in final.items()}
-    return probabilities, {source: claim / sum(claims.values()) for source, claim in claims.items()}
+    fitted = sum(claims.values())
+    total = fitted + np.maximum(powers - OUTLIER * fitted, 0)  # A loud tone spoils few bands, but is no model's.
+    return probabilities, {source: claim / total for source, claim in claims.items()}
 
 
 def search(powers: Array, library: Mapping[int, Book]) -> dict[frozenset[int], tuple[float, Explanation]]:

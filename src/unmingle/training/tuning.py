@@ -73,7 +73,7 @@ def _remixes(
     length = (3 * FRAMES + 4) * grid(rate).stft.hop
     while True:
         chosen = [
-            sources[index][random.integers(len(sources[index]))]
+            sources[index][int(random.integers(len(sources[index])))]
             for index in random.permutation(len(sources))[:4].tolist()
         ]
         played = [soxr.resample(samples, rate * np.exp(random.normal(0, speed)), rate, "MQ") for samples, _ in chosen]
