@@ -157,9 +157,9 @@ def streamed(corpus: Path) -> str:
     with workshop(corpus, 8000) as folder:
         for minutes in (1, 60):
             np.tile(mixed(corpus, 8000, 1, 60), (minutes, 1)).tofile(folder / "in.raw")
-            seconds, memory = command(folder, f"stream {sources(2)} --keep {NAMES[0]} --rate 8000", "in.raw")
-            lines.append([minutes, f"{seconds:.0f}", memory])
-    return table(["`stream` at 8 kHz: minutes of input", "Seconds", "Peak memory (MB)"], lines)
+            _, memory = command(folder, f"stream {sources(2)} --keep {NAMES[0]} --rate 8000", "in.raw")
+            lines.append([minutes, memory])
+    return table(["`stream` at 8 kHz: minutes of input", "Peak memory (MB)"], lines)
 
 
 @contextmanager
