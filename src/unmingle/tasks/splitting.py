@@ -11,7 +11,7 @@ from unmingle.models import Model
 from unmingle.refiner.refinement import refine
 from unmingle.refiner.runtime import Refiner
 from unmingle.smoothing import drift
-from unmingle.templates.separation import estimate
+from unmingle.templates.separation import estimate, unrefined
 
 REST_DRIFT = 1e-3  # What `Templates.drift` is taken to be for the rest.
 
@@ -32,9 +32,12 @@ def split(
     slow = drift(signal, rate)
     signal -= slow
 
-    first = estimate(signal, rate, priors, rest=rest)
-    progress(0.4)
-    parts = refine(first, priors, refiner) if refiner else first.parts()
+    if refiner:
+        first = estimate(signal, rate, priors, rest=rest)
+        progress(0.4)
+        parts = refine(first, priors, refiner)
+    else:
+        parts = unrefined(signal, rate, priors, rest=rest)
 
     drifts = [prior.drift + 1e-6 for prior in priors] + [REST_DRIFT] * rest
     claims = np.array([each * energy(part[:, ::7]) + 1e-30 for each, part in zip(drifts, parts, strict=True)])

@@ -8,7 +8,7 @@ import numpy as np
 from unmingle import parallel
 from unmingle.arrays import Array
 from unmingle.cells import Grid, grid
-from unmingle.templates.dictionary import prepare
+from unmingle.templates.dictionary import Dictionary, prepare
 from unmingle.templates.fitting import fit
 from unmingle.templates.model import SPANS, Templates
 from unmingle.templates.rest import fit_freely, generic_fitter
@@ -29,22 +29,13 @@ class Estimate:
         """The parts' spectra from the short window alone: (parts, channels, frames, bins)."""
         return masked(self.spectra, self.fits, self.cells)
 
-    def parts(self) -> Array:
-        """The mean of both resolutions, (parts, channels, length): the result without the network."""
-        short = parallel.each(lambda spectra: self.cells.stft.synthesise(spectra, self.long.shape[-1]), self.short())
-        return (np.stack(short) + self.long) / 2
-
 
 def estimate(mixture: Array, rate: int, models: Sequence[Templates], *, rest: bool) -> Estimate:
     """Fit (channels, length) samples. The channels share their masks, so a stereo image stays as it is."""
     short, long = (grid(rate, span) for span in SPANS)
 
     def solve(cells: Grid) -> tuple[Array, Array]:
-        spectra = cells.stft.analyse(mixture)
-        magnitudes = cells.magnitudes(spectra) + SILENCE
-        scale = magnitudes.mean()
-        frames = magnitudes / scale
-        dictionaries = [prepare(model, cells).extended(frames.mean(0)) for model in models]
+        spectra, frames, scale, dictionaries = _analysed(mixture, models, cells)
         if not rest:
             found = fit(frames, dictionaries)
         elif cells is short:
@@ -58,6 +49,36 @@ def estimate(mixture: Array, rate: int, models: Sequence[Templates], *, rest: bo
         lambda mask: long.stft.synthesise(long.spread(mask) * long_spectra, mixture.shape[-1]), shares(long_fits)
     )
     return Estimate(short, spectra, fits, np.stack(long_parts))
+
+
+def unrefined(mixture: Array, rate: int, models: Sequence[Templates], *, rest: bool) -> Array:
+    """The parts without the network, (parts, channels, length): the mean of both windows' estimates.
+
+    With a rest, the long window and the transposed models gain nothing unless the network weighs them, and are skipped.
+    """
+    cells, length = grid(rate), mixture.shape[-1]
+    if not rest:
+        first = estimate(mixture, rate, models, rest=False)
+        return (
+            np.stack(parallel.each(lambda part: cells.stft.synthesise(part, length), first.short())) + first.long
+        ) / 2
+    spectra, frames, _, dictionaries = _analysed(mixture, models, cells)
+    fitter = generic_fitter(frames, [each.untransposed() for each in dictionaries], cells)
+
+    def solve(stretch: Array) -> Array:
+        return masked(spectra[:, stretch[0] : stretch[-1] + 1], fitter(frames[stretch]).parts(), cells)[:-1]
+
+    stretches = np.array_split(np.arange(len(frames)), 2 * -(-len(frames) // 400))
+    known = cells.stft.synthesise(np.concatenate(parallel.each(solve, stretches), axis=2), length)
+    return np.concatenate([known, mixture - known.sum(0, keepdims=True)])
+
+
+def _analysed(mixture: Array, models: Sequence[Templates], cells: Grid) -> tuple[Array, Array, Array, list[Dictionary]]:
+    """The spectra, their magnitudes at a mean of 1, the scale of those, and the models made ready for them."""
+    spectra = cells.stft.analyse(mixture)
+    magnitudes = cells.magnitudes(spectra) + SILENCE
+    frames = magnitudes / (scale := magnitudes.mean())
+    return spectra, frames, scale, [prepare(model, cells).extended(frames.mean(0)) for model in models]
 
 
 def shares(fits: Array) -> Array:
