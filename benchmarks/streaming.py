@@ -1,5 +1,6 @@
 """The tables of docs/stream.md: python -m benchmarks.streaming CORPUS [SECTION ...]"""
 
+import select
 import subprocess
 import sys
 import tempfile
@@ -59,11 +60,12 @@ def _outside_latency(
         with subprocess.Popen(words + ["--low-latency"] * low_latency, **pipes) as process:
             sent, received, behind, delays = process.stdin.write(blocks[0].tobytes()), 0, [], []
             for block in blocks[1:]:
+                while select.select([process.stdout], [], [], 0.02)[0]:
+                    received += len(process.stdout.read(1 << 20))
                 sent, started = sent + process.stdin.write(block.tobytes()), time.perf_counter()
                 behind.append((sent - received) / 4 / rate)
                 received += len(process.stdout.read(1 << 20))
                 delays.append(time.perf_counter() - started)
-                time.sleep(0.02)
             process.communicate()
     return 1000 * np.median(behind), 1000 * (np.median(behind) + np.median(delays))
 
