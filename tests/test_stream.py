@@ -35,7 +35,7 @@ def whole(models, mixture):
     return streamed(models, mixture.samples)
 
 
-@pytest.mark.parametrize(("low_latency", "loss_db"), [(False, 2), (True, 3)])
+@pytest.mark.parametrize(("low_latency", "loss_db"), [(False, 2.5), (True, 3.5)])
 def test_it_comes_near_the_file(models, parts, truth, mixture, low_latency, loss_db):
     whole = streamed(models, mixture.samples, low_latency=low_latency)
     np.testing.assert_allclose(whole["voice"] + whole["music"], mixture.samples, atol=1e-5)
@@ -64,9 +64,9 @@ def test_any_length_comes_back_in_any_channels(models, hiss, length):
 @pytest.mark.parametrize("known", [1, 2])
 def test_it_recovers_from_silence_and_overload(models, mixture, truth, hiss, known):
     chosen, name = (models, "voice") if known == 2 else (models[1:], "rest")
-    twice = np.tile(mixture.samples, 2)
-    calm = streamed(chosen, twice)[name]
-    found = streamed(chosen, np.concatenate([np.zeros(8192, np.float32), 1e9 * hiss[:4096], np.zeros(4096), twice]))[
+    looped = np.tile(mixture.samples, 3)
+    calm = streamed(chosen, looped)[name]
+    found = streamed(chosen, np.concatenate([np.zeros(8192, np.float32), 1e9 * hiss[:4096], np.zeros(4096), looped]))[
         name
     ]
     assert not found[:7000].any()

@@ -16,7 +16,6 @@ from unmingle.files.encoding import Destination
 from unmingle.files.places import PathLike
 from unmingle.models import Model
 from unmingle.notes import note
-from unmingle.smoothing import moving_mean
 from unmingle.tasks.examples import Clips
 from unmingle.tasks.jobs import Job, deliver
 from unmingle.tasks.learn import learn_clips
@@ -26,7 +25,8 @@ from unmingle.templates.examples import quietest
 from unmingle.tuned import Tuned, choose_refiner
 
 MOST_STRETCHES = 8  # Of the chunks' quietest stretches, so many are kept, evenly spread.
-HEADROOM = 10.0  # The most power that is removed, over that of the quietest stretches.
+FLOOR = 0.05  # The share of the time for which a frequency is under its floor.
+HEADROOM = 10.0  # The largest magnitude that is removed, over the floor.
 
 
 class Denoiser(Job[Audio | Path]):
@@ -69,12 +69,14 @@ class Denoiser(Job[Audio | Path]):
 
 
 def _capped(noise: Array, chunk: Array, rate: int) -> Array:
-    """Noise that was found in the pauses is never far louder than they are, so a clean recording stays clean."""
-    hop, length = grid(rate).stft.hop, chunk.shape[1]
-    limit = HEADROOM * quietest(chunk, rate).var(axis=1, dtype=np.float64).sum()
-    powers = np.add.reduceat(np.square(noise[0], dtype=np.float64).sum(0), np.arange(0, length, hop)) / hop
-    gains = np.sqrt(limit / np.maximum(moving_mean(powers, 1), limit + 1e-300))
-    return noise * np.interp(np.arange(length), hop * (np.arange(len(gains)) + 0.5), gains).astype(np.float32)
+    """Noise that is found in the pauses is never far above the floor at its frequency. So clean audio stays clean."""
+    cells = grid(rate)
+    magnitudes, spectra = cells.magnitudes(cells.stft.analyse(chunk)), cells.stft.analyse(noise[0])
+    loudness = magnitudes.sum(1)
+    sounding = magnitudes[loudness >= 1e-4 * loudness.mean()]
+    limit = HEADROOM * np.quantile(sounding[:: -(-len(sounding) // 200)], FLOOR, axis=0).astype(np.float32) + 1e-30
+    spectra *= cells.spread(limit / np.maximum(cells.magnitudes(spectra), limit))
+    return cells.stft.synthesise(spectra, chunk.shape[1])[None]
 
 
 def _own_noise(recording: Recording) -> list[Model]:
