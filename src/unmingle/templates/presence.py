@@ -45,7 +45,7 @@ class Book:
     @classmethod
     def of(cls, spectra: Array, prior: Array) -> "Book":
         """With the silent state added."""
-        prior = np.append((1 - OFF) * prior, OFF).astype(np.float32)
+        prior = np.append((1 - OFF) * prior, [OFF]).astype(np.float32)
         return cls(np.vstack([spectra, np.zeros_like(spectra[:1])]), np.log(prior))
 
 
