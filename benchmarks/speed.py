@@ -130,7 +130,7 @@ def commands(corpus: Path) -> str:
 def hours(corpus: Path) -> str:
     shapes = [(8000, 1, 360), (8000, 1, 3600)]
     lines = [
-        [f"`{label}`", *(f"{s:.1f} s, {mb} MB" for s, mb in found)]
+        [f"`{label}`", *(f"{seconds:.1f} s" for seconds, _ in found)]
         for label, found in _everything(corpus, shapes).items()
     ]
     return table(["", *_shape_names(shapes)], lines)

@@ -10,7 +10,7 @@ from unmingle.files.decoding import Recording
 
 FRAMES = 768  # In a chunk: 25 s, which is long enough to learn the rest from.
 FEWEST_FRAMES = 48
-MOST_SAMPLES = 5_000_000  # Over all channels and parts.
+MOST_SAMPLES = 3_000_000  # Over all channels and parts.
 
 
 def chunk_length(recording: Recording, parts: int = 2) -> int:
