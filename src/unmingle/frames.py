@@ -65,6 +65,11 @@ class Stft:
         return total.reshape(*frames.shape[:-2], -1)
 
 
+def fast_size(length: int) -> int:
+    """A size that transforms fast, at least `length` and at most an eighth more."""
+    return min(odd << (-(-length // odd) - 1).bit_length() for odd in (1, 3, 5, 9, 15, 25, 27, 45))
+
+
 def power(spectra: Array) -> Array:
     """|spectra|²."""
     magnitude = np.abs(spectra)

@@ -16,6 +16,17 @@ def moving_mean(values: Array, reach: int | Array, axis: int = -1) -> Array:
     return np.moveaxis(((sums[high] - sums[low]) / counts).astype(values.dtype), 0, axis)
 
 
+def conditioned(samples: Array, rate: int) -> tuple[Array, Array, np.float32, Array]:
+    """A signal, its drift, a scale and an offset. (signal + drift) × scale + offset gives the (..., length) samples."""
+    offset = samples.mean(axis=-1, dtype=np.float64, keepdims=True).astype(np.float32)
+    signal = (samples - offset).astype(np.float32, copy=False)
+    scale = np.abs(signal).max() or np.float32(1)
+    signal /= scale
+    slow = drift(signal, rate)
+    signal -= slow
+    return signal, slow, scale, offset
+
+
 def drift(samples: Array, rate: int) -> Array:
     """What lies under about 12 Hz (or 1/400 of the rate) in (..., length) samples that have no offset.
 

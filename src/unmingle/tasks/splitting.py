@@ -9,8 +9,9 @@ from unmingle.arrays import Array, Progress
 from unmingle.metrics import energy
 from unmingle.models import Model
 from unmingle.refiner.refinement import refine
+from unmingle.refiner.repeats import average_repeats
 from unmingle.refiner.runtime import Refiner
-from unmingle.smoothing import drift
+from unmingle.smoothing import conditioned
 from unmingle.templates.separation import estimate, unrefined
 
 REST_DRIFT = 1e-3  # What `Templates.drift` is taken to be for the rest.
@@ -25,13 +26,7 @@ def split(
         from unmingle import ica
 
         return ica.separate(chunk, rate, priors, progress=progress)
-    offset = chunk.mean(axis=1, dtype=np.float64, keepdims=True).astype(np.float32)
-    signal = chunk - offset
-    scale = np.abs(signal).max() or np.float32(1)
-    signal /= scale
-    slow = drift(signal, rate)
-    signal -= slow
-
+    signal, slow, scale, offset = conditioned(chunk, rate)
     if refiner:
         first = estimate(signal, rate, priors, rest=rest)
         progress(0.4)
@@ -41,8 +36,11 @@ def split(
 
     drifts = [prior.drift + 1e-6 for prior in priors] + [REST_DRIFT] * rest
     claims = np.array([each * energy(part[:, ::7]) + 1e-30 for each, part in zip(drifts, parts, strict=True)])
-    for part, claim, share in zip(parts, claims / claims.sum(), offset_shares(len(parts), rest), strict=True):
+    for part, claim in zip(parts, claims / claims.sum(), strict=True):
         part += np.float32(claim) * slow
+    if refiner:
+        parts = average_repeats(parts, rate)
+    for part, share in zip(parts, offset_shares(len(parts), rest), strict=True):
         part *= scale
         part += share * offset
     return parts
