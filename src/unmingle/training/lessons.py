@@ -39,7 +39,7 @@ class Lesson(NamedTuple):
     sine: Tensor
     cosine: Tensor
     truth: Tensor
-    difficulty: Tensor  # The long templates' mean squared error over the whole episode.
+    difficulty: Tensor  # The episode's mean squared error with the long templates, or with no separation if less.
 
 
 class Batch(NamedTuple):
@@ -56,7 +56,7 @@ def lessons(episode: Episode, random: np.random.Generator) -> Iterator[Lesson]:
     long = first.short() if episode.live else cells.stft.analyse(first.long)
     magnitudes, masks = cells.magnitudes(spectra), shares(fits)
     context = Context.of(magnitudes, fits, episode.models, cells)
-    difficulties = np.square(first.long[:, 0] - truth).mean(1)
+    difficulties = np.square([first.long[:, 0] - truth, truth, truth.sum(0) - truth]).mean(2).min(0)
     count = spectra.shape[1] // FRAMES
     lead = random.integers(spectra.shape[1] - count * FRAMES + 1)
     for start in range(lead, lead + count * FRAMES, FRAMES):
@@ -107,7 +107,7 @@ def errors(network: torch.nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
 def loss(network: torch.nn.Module, batch: Batch) -> Tensor:
     """In decibels, so that easy episodes count as much as hard ones. Within one, the hard stretches count more."""
     squared, compressed = errors(network, batch)
-    floor = 0.5 * batch.lessons.difficulty.to(squared.device) + 2e-3
+    floor = 0.5 * batch.lessons.difficulty.to(squared.device) + 1e-3
     return 10 * (torch.log10(squared + floor) + 0.1 * torch.log10(compressed + 1e-3)).mean()
 
 

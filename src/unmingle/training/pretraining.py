@@ -16,9 +16,9 @@ from unmingle.training.network import Network
 from unmingle.training.scenes import Recording, Scenes
 from unmingle.training.trainer import Trainer, batches
 
-LEARNING_RATE = 3e-3
+LEARNING_RATE = 2e-3
 WARM_UP_STEPS = 100
-COOLING = 0.6  # The share of the time over which the learning rate falls to nothing.
+COOLING = 0.8  # The share of the time over which the learning rate falls to nothing.
 CHECKPOINT_S = 120
 HEAP = 96  # Lessons that wait, so that a batch draws on many episodes.
 

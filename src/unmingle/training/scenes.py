@@ -20,21 +20,22 @@ RATES = {16000: 0.54, 8000: 0.29, 44100: 0.06, 32000: 0.03, 4000: 0.04, 400: 0.0
 LIVE = 0.12
 LIFE = 10  # Each altered source, with the model that costs so much to learn, serves this many episodes.
 SHELF = 10  # So many of them wait, for each kind and rate.
+VARIED = ("noise", "steady", "clatter", "calls", "barks")  # No example of these kinds holds all that they can do.
 
 # Weight, the kinds of source (any of those after a bar), and which of them have examples.
 SCENES = (
-    (17, "speech speech", "all"),
-    (13, "speech noise", "all"),
-    (5, "speech babble|steady|clatter|clatter|calls", "all"),
+    (15, "speech speech", "all"),
+    (14, "speech noise", "all"),
+    (6, "speech babble|steady|clatter|clatter|calls|barks", "all"),
     (12, "speech music", "all"),
-    (6, "music music|noise", "all"),
-    (4, "notes|music notes", "all"),
-    (8, "calls|calls|calls|pulses|noise|notes noise|steady", "all"),
+    (5, "music music|noise", "all"),
+    (3, "notes|music notes", "all"),
+    (8, "calls|calls|calls|barks|pulses|noise|notes noise|steady", "all"),
     (2, "speech|notes|music notes|speech|pulses noise|notes|music", "all"),
     (1, "notes notes notes notes", "all"),
-    (14, "noise speech", "first"),
-    (6, "babble|steady|music|clatter|calls speech", "first"),
-    (7, "noise|noise|steady music|notes|calls|calls|noise|pulses", "first"),
+    (16, "noise speech", "first"),
+    (10, "babble|steady|music|clatter|clatter|calls|barks|barks speech", "first"),
+    (7, "noise|noise|steady music|notes|calls|calls|barks|noise|pulses", "first"),
     (4, "speech|speech|calls|notes|music noise|music|steady|speech", "first"),
     (1, "speech speech|music noise|steady", "two"),
     (4, "noise|noise|steady speech|speech|speech|calls|notes", "none"),
@@ -53,11 +54,8 @@ class Recording:
         """Opus decodes at 48 kHz whatever it was made from, so wideband speech is told by its spectrum."""
         cells = grid(rate)
         powers = np.square(cells.magnitudes(cells.stft.analyse(samples[None, : 10 * rate]))).sum(0)
-        if (
-            rate > 16000
-            and powers[cells.hertz > 9000].sum() < 1e-3 * powers[(cells.hertz > 4000)].sum()
-            and kind == "speech"
-        ):
+        is_wideband = powers[cells.hertz > 9000].sum() < 1e-3 * powers[cells.hertz > 4000].sum()
+        if kind == "speech" and rate > 16000 and is_wideband:
             samples, rate = soxr.resample(samples, rate, 16000), 16000
         return cls(kind, samples, rate, min(0.475 * rate, 19000))
 
@@ -90,10 +88,15 @@ class Scenes:
         for kind in kinds:
             sources.append(self._take(kind, rate, [source.origin for source in sources]))
         truth = np.array([effects.excerpt(random, source.samples, length) for source in sources])
+        for part, kind, source in zip(truth, kinds, sources, strict=True):
+            if kind in VARIED and random.random() < (0.35 if "speech" in kinds else 0.08):
+                part += self._stranger(kind, rate, source, sources, length)
         truth /= truth.std(1, keepdims=True) + 1e-9
-        levels_db = random.normal(0, 9 if random.random() < 0.25 else 2.5, len(sources))
+        levels_db = random.normal(0, 2.5, len(sources))
+        if random.random() < 0.3:
+            levels_db[random.integers(len(sources))] += random.uniform(4, 24)
         if known in ("first", "none"):
-            levels_db[1] += 3 if known == "first" else 7
+            levels_db[1] += 2 if known == "first" else 7
         for part, level_db in zip(truth, levels_db, strict=True):
             part *= 10 ** (level_db / 20)
             if random.random() < 0.15:
@@ -119,6 +122,16 @@ class Scenes:
             del shelf[place]
         return source
 
+    def _stranger(self, kind: str, rate: int, source: Source, present: list[Source], length: int) -> Array | float:
+        """Sound that the source's examples did not have: the waiting source of its kind that is most like it."""
+        origins = [each.origin for each in present]
+        others = [each for each in self.shelves[kind, rate] if each.origin not in origins]
+        if not others:
+            return 0.0
+        other = min(others, key=lambda each: float(np.square(_character(each.model) - _character(source.model)).sum()))
+        gain = effects.log_uniform(self.random, 0.3, 3) * source.samples.std() / (other.samples.std() + 1e-9)
+        return effects.excerpt(self.random, other.samples, length) * np.float32(gain)
+
     def _make(self, kind: str, rate: int, taken: list[int]) -> Source:
         """A model from one stretch of a newly altered source, and another stretch to mix."""
         random, length = self.random, int(36 * max(rate, 800))
@@ -141,13 +154,10 @@ class Scenes:
         examples, mixed = (samples[:cut], samples[cut:])[:: random.choice([1, -1])]
         if kind in ("speech", "music") and random.random() < (0.3 if kind == "speech" else 0.05):
             examples = self._likes(examples, origin, rate, speed)
-        if random.random() < (0.45 if kind in ("noise", "steady", "babble", "clatter") else 0.15):
+        if random.random() < (0.45 if kind in ("noise", "steady", "babble", "barks", "clatter") else 0.15):
             examples = effects.excerpt(random, examples, min(int(random.uniform(1, 7) * max(rate, 800)), len(examples)))
-        reverb_s = (
-            random.uniform(0.2, 0.9)
-            if random.random() < (0.6 if kind in ("notes", "calls", "clatter") else 0.12)
-            else 0
-        )
+        in_a_room = random.random() < (0.6 if kind in ("notes", "calls", "barks", "clatter") else 0.12)
+        reverb_s = random.uniform(0.2, 0.9) if in_a_room else 0
         both = np.concatenate([examples, mixed])
         both = effects.colour(random, both, rate, random.uniform(0, 5), random.normal(0, 1.2), reverb_s)
         both += random.standard_normal(len(both), np.float32) * np.float32(1e-4 * both.std() + 1e-9)
@@ -183,3 +193,10 @@ class Scenes:
         if top_hz < 0.45 * rate and self.random.random() < 0.85:
             samples = effects.brighten(self.random, samples, rate, top_hz)
         return samples
+
+
+def _character(model: Templates) -> Array:
+    """Where a source's energy lies, and how steady it is there."""
+    colour = model.profile[0] ** 0.25
+    colour /= np.linalg.norm(colour)
+    return np.append(colour, 1.5 * np.square(colour) @ model.profile[1])

@@ -1,8 +1,9 @@
-"""Sounds that a folder of recordings seldom has enough of: solo notes, calls, pulses, clatter and steady noise."""
+"""Sounds that a folder of recordings seldom has enough of: notes, calls, barks, pulses, clatter and steady noise."""
 
 from collections.abc import Callable
 
 import numpy as np
+import scipy.fft
 
 from unmingle.arrays import Array
 from unmingle.training.effects import colour, log_uniform, wander
@@ -46,6 +47,30 @@ def calls(random: Random, rate: int, length: int) -> Array:
         return sound, seconds * random.uniform(1, 1.6) + (random.random() < 0.3) * random.exponential(pause)
 
     return _events(random, rate, length, call)
+
+
+def barks(random: Random, rate: int, length: int) -> Array:
+    """A few animals with rough, abrupt cries, rich in harmonics that ring in one or two resonances."""
+    pitch, pace = log_uniform(random, min(220, rate / 30), min(800, rate / 10)), log_uniform(random, 0.1, 0.5)
+    pause, animals = log_uniform(random, 0.3, 2), []
+    for _ in range(random.integers(1, 5)):
+        own, size = pitch * np.exp(random.normal(0, 0.25)), scipy.fft.next_fast_len(int(2.5 * pace * rate) + 2)
+        octaves = np.log2(np.arange(1, size // 2 + 2) * rate / size / own)
+        peaks = random.uniform(-0.2, 2.4, (2, 1))
+        throat = (random.uniform(0.3, 1, (2, 1)) / (1 + np.square((octaves - peaks) / 0.3))).sum(0)
+        animals.append((own, size, throat, log_uniform(random, 0.1, 3), random.uniform(0.05, 0.5)))
+
+    def bark() -> tuple[Array, float]:
+        own, size, throat, breath, arch = animals[random.integers(len(animals))]
+        place = np.linspace(0, 1, int(pace * random.uniform(0.6, 1.6) * rate) + 2)
+        rise = np.sin(np.pi * place ** random.uniform(0.3, 0.8)).clip(0)
+        hertz = own * np.exp(random.normal(0, 0.08) + arch * (rise - 0.7) + 0.02 * wander(random, len(place), 30))
+        voice = _harmonics(np.minimum(hertz / rate, 0.4), np.arange(1, 21) ** -0.7)
+        sound = (voice + breath * random.normal(size=len(place))) * rise**2
+        wait = random.exponential(pause) * (random.random() < 0.5)
+        return scipy.fft.irfft(scipy.fft.rfft(sound, size) * throat, size), 1.6 * len(place) / rate + wait
+
+    return _events(random, rate, length, bark)
 
 
 def pulses(random: Random, rate: int, length: int) -> Array:
@@ -114,4 +139,4 @@ def _events(random: Random, rate: int, length: int, event: Callable[[], tuple[Ar
     )
 
 
-KINDS = {"notes": notes, "calls": calls, "pulses": pulses, "clatter": clatter, "steady": noise}
+KINDS = {"notes": notes, "calls": calls, "barks": barks, "pulses": pulses, "clatter": clatter, "steady": noise}
