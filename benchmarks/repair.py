@@ -23,7 +23,7 @@ from unmingle.metrics import snr
 from unmingle.repair.clicks import find_clicks
 from unmingle.repair.dropouts import find_dropouts
 from unmingle.repair.levels import find_levels
-from unmingle.repair.runs import mask_of
+from unmingle.runs import mask_of
 
 RATE = 44_100
 SOCIAL_SPARSITY = [12.17, 15.03, 16.61, 17.66, 19.01, 21.17, 22.21]

@@ -181,7 +181,7 @@ def fullband(corpus: Path) -> str:
 
 def tuned(corpus: Path) -> str:
     lines = []
-    for case in list(cases(corpus, "voices"))[::3]:
+    for case in cases(corpus, "voices"):
         network = unmingle.tune({name: Audio(samples, case.rate) for name, samples in case.examples.items()})
         lines.append([case.name, gain(case, ours(case)), gain(case, ours(case, tuned=network)), network.steps])
     mean = ["Mean", *np.mean([line[1:3] for line in lines], axis=0), ""]

@@ -9,7 +9,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -29,6 +30,14 @@ NAMES = ("m2414", "construction", "sax", "birds", "drums", "f3331")
 def mixed(corpus: Path, rate: int, channels: int, seconds: float, count: int = 2) -> np.ndarray:
     sounds = [np.resize(source(corpus, name, rate), round(seconds * rate)) for name in NAMES[:count]]
     return np.float32(sum(np.outer(sound, [1, 0.3 + 0.3 * place][:channels]) for place, sound in enumerate(sounds)))
+
+
+def damaged(samples: np.ndarray, rate: int) -> np.ndarray:
+    """With the first second clipped, and one dropout."""
+    samples = samples.copy()
+    samples[:rate] = (samples[:rate] * (0.9 / np.quantile(np.abs(samples[:rate]), 0.99))).clip(-0.9, 0.9)
+    samples[rate // 2 :][: rate // 100] = 0
+    return samples
 
 
 def models(corpus: Path, rate: int, count: int = 2) -> list[unmingle.Model]:
@@ -52,6 +61,19 @@ def write(path: Path, minute: np.ndarray, rate: int, seconds: float) -> None:
 
 def sources(count: int) -> str:
     return " ".join(f"-s library/{name}.unmingle" for name in NAMES[:count])
+
+
+COMMANDS = {
+    "learn": "learn mix.wav -o x.unmingle",
+    "separate, 2 sources": f"separate mix.wav {sources(2)} -o out",
+    "separate, 6 sources": f"separate mix.wav {sources(6)} -o out",
+    "separate --fast": f"separate mix.wav {sources(2)} -o out --fast",
+    "denoise": "denoise mix.wav -o out.wav",
+    "identify, 6 models": "identify mix.wav --library library",
+    "declip, 1 s in 60 clipped": "declip hurt.wav -o out.wav",
+    "inpaint, a dropout a minute": "inpaint hurt.wav -o out.wav",
+    "evaluate": "evaluate --truth mix.wav --parts hurt.wav",
+}
 
 
 def command(folder: Path, words: str, stdin: str = os.devnull) -> tuple[float, int]:
@@ -91,29 +113,43 @@ def functions(corpus: Path) -> str:
     return f"{table(header, lines)}\n\n{hardware()}."
 
 
-def _everything(corpus: Path, shapes: Sequence[tuple[int, int, int]], labels: Sequence[str] | None = None) -> dict:
+def calls(corpus: Path) -> str:
+    shapes, figures = [(8000, 1, 1), (48000, 2, 1), (8000, 1, 60), (48000, 2, 60)], defaultdict(list)
+    for rate, channels, seconds in shapes:
+        minute, six = mixed(corpus, rate, channels, 60), models(corpus, rate, 6)
+        audio, hurt = (Audio(samples[: seconds * rate], rate) for samples in (minute, damaged(minute, rate)))
+        works = {
+            "learn": partial(unmingle.learn, audio),
+            "separate, 2 sources": partial(unmingle.separate, audio, six[:2]),
+            "separate, 6 sources": partial(unmingle.separate, audio, six),
+            "denoise": partial(unmingle.denoise, audio),
+            "identify, 6 models": partial(unmingle.identify, audio, six),
+            "declip": partial(unmingle.declip, hurt),
+            "inpaint": partial(unmingle.inpaint, hurt),
+            "evaluate": partial(unmingle.evaluate, [audio], [hurt]),
+            "Stream.push": partial(unmingle.Stream(six[:2], rate, channels=channels).push, audio.samples),
+        }
+        for label, work in works.items():
+            figures[label].append(f"{1000 * timed(work, 2 if seconds == 1 else 1)[1]:.0f}")
+    return table(["Milliseconds", *_shape_names(shapes)], [[f"`{label}`", *each] for label, each in figures.items()])
+
+
+def _everything(corpus: Path, shapes: Sequence[tuple[int, int, int]], labels: Iterable[str]) -> dict:
     """The time and memory of each command, for each rate, number of channels and length."""
-    commands = {
-        "learn": "learn mix.wav -o x.unmingle",
-        "separate, 2 sources": f"separate mix.wav {sources(2)} -o out",
-        "separate, 6 sources": f"separate mix.wav {sources(6)} -o out",
-        "separate --fast": f"separate mix.wav {sources(2)} -o out --fast",
-        "denoise": "denoise mix.wav -o out.wav",
-        "identify, 6 models": "identify mix.wav --library library",
-        "declip, 1 s in 60 clipped": "declip hurt.wav -o out.wav",
-        "inpaint, a dropout a minute": "inpaint hurt.wav -o out.wav",
-        "evaluate": "evaluate --truth mix.wav --parts hurt.wav",
-    }
-    results = {label: [] for label in labels or commands}
+    results = {label: [] for label in labels}
     for rate, channels, seconds in shapes:
         with workshop(corpus, rate) as folder:
             write(folder / "mix.wav", minute := mixed(corpus, rate, channels, 60), rate, seconds)
-            minute[:rate] = (minute[:rate] * (0.9 / np.quantile(np.abs(minute[:rate]), 0.99))).clip(-0.9, 0.9)
-            minute[rate // 2 :][: rate // 100] = 0
-            write(folder / "hurt.wav", minute, rate, seconds)
+            write(folder / "hurt.wav", damaged(minute, rate), rate, seconds)
             for label, figures in results.items():
-                figures.append(command(folder, commands[label] + " --overwrite" * (label != "evaluate")))
+                figures.append(command(folder, COMMANDS[label] + " --overwrite" * (label != "evaluate")))
     return results
+
+
+def _long_table(corpus: Path, shapes: Sequence[tuple[int, int, int]], labels: Iterable[str]) -> str:
+    found = _everything(corpus, shapes, labels)
+    lines = [[f"`{label}`", *(f"{s:.1f} s, {mb} MB" for s, mb in each)] for label, each in found.items()]
+    return table(["", *_shape_names(shapes)], lines)
 
 
 def _shape_names(shapes: Sequence[tuple[int, int, int]]) -> list[str]:
@@ -122,34 +158,28 @@ def _shape_names(shapes: Sequence[tuple[int, int, int]]) -> list[str]:
 
 def commands(corpus: Path) -> str:
     shapes = [(8000, 1, 1), (48000, 2, 1), (16000, 1, 10), (8000, 1, 60), (48000, 2, 60)]
-    lines = [[f"`{label}`", *(seconds for seconds, _ in found)] for label, found in _everything(corpus, shapes).items()]
-    helping = min(command(Path(), "--help")[0] for _ in range(5))
-    return f"{table(['Seconds', *_shape_names(shapes)], lines)}\n\n`unmingle --help` takes {helping:.2f} s."
+    found = _everything(corpus, shapes, COMMANDS)
+    lines = [[f"`{label}`", *(seconds for seconds, _ in each)] for label, each in found.items()]
+    with workshop(corpus, 16000) as folder:
+        others = {"--help": "--help", "inspect": "inspect library/sax.unmingle", "demo": "demo --overwrite"}
+        times = [f"`{label}` {timed(partial(command, folder, words), 3)[1]:.2f} s" for label, words in others.items()]
+    return f"{table(['Seconds', *_shape_names(shapes)], lines)}\n\nWithout a recording: {', '.join(times)}."
 
 
 def hours(corpus: Path) -> str:
-    shapes = [(8000, 1, 360), (8000, 1, 3600)]
-    lines = [
-        [f"`{label}`", *(f"{seconds:.1f} s" for seconds, _ in found)]
-        for label, found in _everything(corpus, shapes).items()
-    ]
-    return table(["", *_shape_names(shapes)], lines)
+    return _long_table(corpus, [(8000, 1, 3600), (48000, 2, 3600)], COMMANDS)
 
 
 def huge(corpus: Path) -> str:
-    shapes = [(48000, 2, 720), (48000, 2, 7200)]
-    found = _everything(corpus, shapes, ["learn", "separate, 2 sources"])
-    lines = [[f"`{label}`", *(f"{s:.1f} s, {mb} MB" for s, mb in each)] for label, each in found.items()]
+    lengths = _long_table(corpus, [(48000, 2, 720), (48000, 2, 7200)], ["learn", "separate, 2 sources", "denoise"])
     with workshop(corpus, 48000) as folder:
         write(folder / "mix.wav", mixed(corpus, 48000, 2, 60), 48000, 11400)
         command(folder, "denoise mix.wav --noise 0-1 --strength 0 -o out.wav")
-        size, ends = (
-            (folder / "out.wav").stat().st_size,
-            [soundfile.read(folder / n, start=-9999)[0] for n in ("mix.wav", "out.wav")],
-        )
+        size = (folder / "out.wav").stat().st_size
+        ends = [soundfile.read(folder / name, start=-9999)[0] for name in ("mix.wav", "out.wav")]
         whole = soundfile.info(folder / "out.wav").frames == 11400 * 48000 and np.array_equal(*ends)
     verdict = f"libsndfile reads an output of {size / 1e9:.2f} GB {'whole' if whole else 'WRONGLY'}."
-    return f"{table(['', *_shape_names(shapes)], lines)}\n\n{verdict}"
+    return f"{lengths}\n\n{verdict}"
 
 
 def streamed(corpus: Path) -> str:
@@ -201,4 +231,4 @@ def archives(corpus: Path) -> str:
 
 
 if __name__ == "__main__":
-    run_sections("speed.md", __doc__, [functions, commands, hours, huge, streamed, archives])
+    run_sections("speed.md", __doc__, [functions, calls, commands, hours, huge, streamed, archives])

@@ -1,5 +1,6 @@
 """Model files."""
 
+import hashlib
 import json
 from contextlib import suppress
 from dataclasses import fields
@@ -15,6 +16,7 @@ import unmingle
 from unmingle import Audio, UnmingleError
 from unmingle.files import container
 from unmingle.metrics import si_sdr
+from unmingle.refiner.runtime import shipped
 
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=9),
@@ -51,6 +53,17 @@ def test_save_and_load_is_exact(tmp_path, examples, options):
 def test_files_of_format_1_still_work(mixture, truth, method, least_db):
     found = unmingle.separate(mixture, sorted(Path(__file__).with_name("format-1").glob(f"{method}/*.unmingle")))
     assert si_sdr(truth["voice"], found["voice"].samples) > least_db + si_sdr(truth["voice"], mixture.samples)
+
+
+def test_tuned_files_of_network_1_still_work(tmp_path, mixture, models, parts):
+    """A real one is too large to keep, so the names and shapes that such files hold are pinned by their hash."""
+    weights = shipped().weights
+    shapes = repr(sorted((name, value.shape) for name, value in weights.items()))
+    assert hashlib.sha256(shapes.encode()).hexdigest().startswith("abfbf3a9e56301c6")
+    container.save(
+        path := tmp_path / "t", "tuned", {**weights, "network": 1, "gain_db": 0.0, "steps": 0}, overwrite=False
+    )
+    assert np.array_equal(unmingle.separate(mixture, models, tuned=path)["voice"].samples, parts["voice"].samples)
 
 
 def test_a_model_does_not_grow_with_its_examples(examples, models):

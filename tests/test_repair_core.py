@@ -10,9 +10,9 @@ from unmingle.repair.dropouts import find_dropouts
 from unmingle.repair.gaps import fill_gaps
 from unmingle.repair.levels import Levels, find_levels
 from unmingle.repair.peaks import restore_peaks
-from unmingle.repair.runs import mask_of, merge, runs_of
 from unmingle.repair.timescale import sparsest_window
 from unmingle.repair.toeplitz import autocorrelation, block_inverse, first_column
+from unmingle.runs import mask_of, merge, runs_of
 
 RATE = 8000
 UNCLIPPED = Levels(-np.inf, np.inf)

@@ -25,13 +25,13 @@ from .tasks.evaluate import Score as Score
 from .tasks.evaluate import evaluate as evaluate
 from .tasks.identify import Identification as Identification
 from .tasks.identify import Identifier as Identifier
-from .tasks.identify import LibrarySeparator as LibrarySeparator
 from .tasks.identify import identify as identify
 from .tasks.inspect import inspect as inspect
 from .tasks.jobs import Job as Job
 from .tasks.jobs import deliver as deliver
 from .tasks.learn import default_name as default_name
 from .tasks.learn import learn as learn
+from .tasks.library import LibrarySeparator as LibrarySeparator
 from .tasks.live import pipe as pipe
 from .tasks.live import play_live as play_live
 from .tasks.repair_clipping import Declipper as Declipper

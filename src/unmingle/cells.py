@@ -10,6 +10,7 @@ from unmingle.frames import Stft, power
 
 FRAME_S = 0.064
 SMALLEST_FRAME = 32
+SINGLE = 128  # So many bins of one frame are each a cell.
 
 
 def frame_size(rate: int) -> int:
@@ -40,8 +41,8 @@ class Grid:
     @cached_property
     def starts(self) -> Array:
         """Each cell's first bin. The last cell also takes the bin at half the rate."""
-        octaves = [np.arange(128 * self.span)]
-        while (low := self.span * 64 << len(octaves)) < self.stft.bins:
+        octaves = [np.arange(SINGLE * self.span)]
+        while (low := self.span * SINGLE // 2 << len(octaves)) < self.stft.bins:
             octaves.append(np.arange(low, 2 * low, low // ((32 if len(octaves) < 3 else 16) * min(self.span, 2))))
         starts = np.concatenate(octaves)
         return starts[starts < self.stft.bins - 1]
@@ -61,7 +62,9 @@ class Grid:
 
     def pool(self, values: Array) -> Array:
         """Sum (channels, ..., bins) over the channels and within each cell, to give (..., cells)."""
-        return np.add.reduceat(values[0] if len(values) == 1 else values.sum(0), self.starts, axis=-1)
+        summed = values[0] if len(values) == 1 else values.sum(0)
+        single = min(SINGLE * self.span, len(self.starts) - 1)
+        return np.concatenate([summed[..., :single], np.add.reduceat(summed, self.starts[single:], axis=-1)], axis=-1)
 
     def magnitudes(self, spectra: Array) -> Array:
         """The root of the pooled power, in which channels of opposite polarity cannot cancel."""

@@ -1,7 +1,5 @@
 """Runs of samples, as (count, 2) arrays of starts and exclusive stops, and the masks that they stand for."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from unmingle.arrays import Array
@@ -33,22 +31,6 @@ def merge(runs: Array, within: int = 0) -> Array:
 def widen(mask: Array, margin: int) -> Array:
     """The samples within `margin` of a true one."""
     return mask_of(runs_of(mask) + np.array([-margin, margin]), len(mask))
-
-
-def restore_near(samples: Array, lower: Array, upper: Array, reach: int, solve: Callable[[Array], Array]) -> Array:
-    """`samples`, with new values from `solve` wherever `lower` < `upper`.
-
-    `solve` gets the samples and their two bounds as (3, length), with no offset and unit variance. It sees only those
-    within `reach` of the damage, end to end, so its time grows with the damage.
-    """
-    near = widen(lower < upper, reach)
-    restored, bounded = samples.copy(), samples[near & (np.isfinite(lower) | np.isfinite(upper))]
-    if bounded.size and np.ptp(bounded):
-        offset, scale = bounded.mean(dtype=np.float64), bounded.std(dtype=np.float64)
-        observed = np.stack([(values[near] - offset) / scale for values in (samples, lower, upper)]).astype(np.float32)
-        observed[0, np.isinf(observed[1:]).all(axis=0)] = 0
-        restored[near] = np.clip(solve(observed) * scale + offset, lower[near], upper[near])
-    return restored
 
 
 def lengths(runs: Array) -> Array:

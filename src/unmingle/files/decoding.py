@@ -51,10 +51,8 @@ def audio_files(folder: Path, leaving: Path | None = None, also: str | None = No
     """
     found, strays = list[Path](), list[Path]()
     for path in _files_under(folder, leaving):
-        hidden = path.name.startswith(".")
-        (found if not hidden and (path.suffix.lower() in {*SOUND_SUFFIXES, also} or _opens(path)) else strays).append(
-            path
-        )
+        is_audio = not path.name.startswith(".") and (path.suffix.lower() in {*SOUND_SUFFIXES, also} or _opens(path))
+        (found if is_audio else strays).append(path)
     if strays:
         named = ", ".join(str(path.relative_to(folder)) for path in strays[:5]) + ", ..." * (len(strays) > 5)
         note(f"skipped what is not audio in {folder}: {named}")

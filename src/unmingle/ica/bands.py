@@ -12,7 +12,10 @@ from unmingle.ica.basis import Basis
 
 
 def without_rumble(samples: Array, rate: int) -> Array:
-    """1-D `samples` less their offset and what lies below 20 Hz. Under 8 kHz that limit falls with the rate."""
+    """1-D `samples` less their offset and what lies below 20 Hz. Under 8 kHz that limit falls with the rate.
+
+    `smoothing.drift` is quicker, but its gentle edge takes signal too, which this method could only share equally.
+    """
     size = scipy.fft.next_fast_len(len(samples), real=True)
     centred = (samples - samples.mean(dtype=np.float64)).astype(np.float32)
     cosines = scipy.fft.dct(np.pad(centred, (0, size - len(samples)), "symmetric"))

@@ -8,7 +8,7 @@ from unmingle.arrays import Array
 from unmingle.cells import frame_size
 from unmingle.chunks import pieces
 from unmingle.files.decoding import Recording
-from unmingle.frames import Stft, power
+from unmingle.frames import Stft
 
 MOST_COLUMNS = 2048
 
@@ -26,12 +26,12 @@ def overview(recording: Recording) -> Overview:
     columns, group, length = np.zeros((0, stft.bins + 1), np.float32), 1, 0
     waiting = columns
     for piece in pieces(recording.blocks(), 256 * stft.hop):
-        powers = power(stft.analyse(piece)).mean(0)[:-1]
+        magnitudes = np.abs(stft.analyse(piece)).max(0)[:-1]
         peaks = np.maximum.reduceat(np.abs(piece).max(0), np.arange(0, piece.shape[1], stft.hop))
-        waiting, length = np.vstack([waiting, np.column_stack([peaks, powers])]), length + piece.shape[1]
+        waiting, length = np.vstack([waiting, np.column_stack([peaks, magnitudes])]), length + piece.shape[1]
         whole = len(waiting) // group * group
         columns = np.vstack([columns, waiting[:whole].reshape(-1, group, stft.bins + 1).max(1)])
         waiting = waiting[whole:]
         if len(columns) >= MOST_COLUMNS and len(columns) % 2 == 0:
             columns, group = np.maximum(columns[::2], columns[1::2]), 2 * group
-    return Overview(length / recording.rate, recording.rate / 2, columns[:, 0], 10 * np.log10(columns[:, 1:] + 1e-20))
+    return Overview(length / recording.rate, recording.rate / 2, columns[:, 0], 20 * np.log10(columns[:, 1:] + 1e-35))

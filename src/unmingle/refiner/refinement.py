@@ -13,6 +13,8 @@ from unmingle.refiner.runtime import Refiner, State
 from unmingle.templates.model import Templates
 from unmingle.templates.separation import SILENCE, Estimate, shares
 
+AT_ONCE = 32  # Frames that are filtered together: few enough to stay in the cache.
+
 
 def refine(first: Estimate, models: Sequence[Templates], refiner: Refiner) -> Array:
     """The parts of a whole stretch of a file: (parts, channels, length)."""
@@ -35,13 +37,17 @@ def refine_frames(
 ) -> tuple[list[Array], list[State]]:
     """Each part's spectra, which sum to `spectra`. With `states`, the network goes on from them and sees no future."""
     features = describe(spectra, before, fits, context, cells)
-    masks, (sine, cosine) = shares(fits), within_frame(spectra)
+    masks = shares(fits)
 
     def judge(part: int) -> tuple[Array, Array, State]:
         changing, constant = in_bands(features(part, long[part]))[:, None], in_bands(context.constant[[part]])
         weights, state = refiner.run(changing, constant, (states and states[part]) or None, ahead=states is None)
         weights = weights[:, :, 0, : masks.shape[-1]]
-        found = combine(map(cells.spread, weights), cells.spread(masks[part]), spectra, long[part], sine, cosine)
+        found = np.empty_like(spectra)
+        for start in range(0, spectra.shape[1], AT_ONCE):
+            now = slice(start, start + AT_ONCE)
+            terms = spectra[:, now], long[part][:, now], *within_frame(spectra[:, now])
+            found[:, now] = combine(cells.spread(weights[:, now]), cells.spread(masks[part, now]), *terms)
         return found, weights[0] + (weights[1] + weights[2]) * masks[part] + SILENCE, state
 
     parts, claims, next_states = zip(*(parallel.each if states is None else map)(judge, range(len(fits))), strict=True)

@@ -48,7 +48,7 @@ class Refiner:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # The parts run side by side instead.
-        options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # They keep hundreds of megabytes.
+        options.enable_mem_pattern = False  # It keeps a plan, and its memory, for every length.
         options.log_severity_level = 3
         values = [onnxruntime.OrtValue.ortvalue_from_numpy(value) for value in self.weights.values()]
         options.add_external_initializers(list(self.weights), values)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from unmingle.arrays import Array
-from unmingle.repair.runs import lengths, runs_of
 from unmingle.repair.timescale import in_samples
 from unmingle.repair.toeplitz import autocorrelation, whitener
+from unmingle.runs import lengths, runs_of
 
 FEWEST = 4
 """Equal samples. Shorter runs occur by chance, and if they do break the sound they are found as clicks."""

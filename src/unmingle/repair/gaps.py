@@ -10,11 +10,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from unmingle.arrays import Array
+from unmingle.frames import fast_size
 from unmingle.parallel import each
 from unmingle.repair.factors import Examples, on_bins, weigh
-from unmingle.repair.runs import lengths, mask_of, runs_of, starting_in, widen
-from unmingle.repair.timescale import fast_size, in_samples, sparsest_window
+from unmingle.repair.timescale import in_samples, sparsest_window
 from unmingle.repair.toeplitz import autocorrelation, block_inverse, conjugate_gradients, first_column, whitener
+from unmingle.runs import lengths, mask_of, runs_of, starting_in, widen
 from unmingle.smoothing import moving_mean
 
 LONGEST_S = 0.2

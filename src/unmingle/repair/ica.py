@@ -7,7 +7,7 @@ from unmingle.frames import Stft
 from unmingle.ica.basis import Basis
 from unmingle.ica.inference import Source, descend, frames_for
 from unmingle.parallel import each
-from unmingle.repair.runs import restore_near
+from unmingle.repair.nearby import restore_near
 
 STEPS = 60
 UNCERTAINTY = np.geomspace(0.5, 1e-3, STEPS)

@@ -14,11 +14,11 @@ from itertools import cycle
 import numpy as np
 
 from unmingle.arrays import Array
-from unmingle.frames import Stft, power
+from unmingle.frames import Stft, fast_size, power
 from unmingle.parallel import each
 from unmingle.repair.factors import Examples, Factors, on_bins
-from unmingle.repair.runs import restore_near
-from unmingle.repair.timescale import fast_size, half_overlapping, in_samples, sparsest_window
+from unmingle.repair.nearby import restore_near
+from unmingle.repair.timescale import half_overlapping, in_samples, sparsest_window
 
 REACH_S = 0.4
 """Audio further than this from a clipped sample is not looked at."""

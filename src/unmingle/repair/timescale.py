@@ -3,7 +3,7 @@
 import numpy as np
 
 from unmingle.arrays import Array
-from unmingle.frames import Stft
+from unmingle.frames import Stft, fast_size
 
 WINDOWS_S = (0.016, 0.023, 0.032, 0.045, 0.064, 0.09, 0.128, 0.18, 0.256)
 SLOWEST_RATE = 2000
@@ -12,11 +12,6 @@ SLOWEST_RATE = 2000
 
 def in_samples(seconds: float, rate: int) -> int:
     return max(1, round(seconds * max(rate, SLOWEST_RATE)))
-
-
-def fast_size(length: int) -> int:
-    """A size that transforms fast, at least `length` and at most an eighth more."""
-    return min(odd << (-(-length // odd) - 1).bit_length() for odd in (1, 3, 5, 9, 15, 25, 27, 45))
 
 
 def half_overlapping(size: float) -> Stft:

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.linalg
 
 from unmingle.arrays import Array
-from unmingle.repair.timescale import fast_size
+from unmingle.frames import fast_size
 
 Operator = Callable[[Array], Array]
 

@@ -17,7 +17,7 @@ from unmingle.files.places import PathLike
 from unmingle.models import Model
 from unmingle.notes import note
 from unmingle.tasks.examples import Clips
-from unmingle.tasks.jobs import Job, deliver
+from unmingle.tasks.jobs import Job, deliver, paths_among
 from unmingle.tasks.learn import learn_clips
 from unmingle.tasks.sources import Cast, Source
 from unmingle.tasks.splitting import split
@@ -44,7 +44,7 @@ class Denoiser(Job[Audio | Path]):
             raise UnmingleError(f"the strength must be from 0 to 1, not {strength}")
         self.cast = None if noise is None else Cast({"noise": noise})
         self.strength, self.refiner = float(strength), choose_refiner(fast, tuned)
-        self.files = [Path(tuned)] if tuned and not isinstance(tuned, Tuned) else []
+        self.files = paths_among(tuned)
         if self.cast:
             self.cast.part_names(rest=True)
             self.files += self.cast.files
@@ -70,13 +70,13 @@ class Denoiser(Job[Audio | Path]):
 
 def _capped(noise: Array, chunk: Array, rate: int) -> Array:
     """Noise that is found in the pauses is never far above the floor at its frequency. So clean audio stays clean."""
-    cells = grid(rate)
-    magnitudes, spectra = cells.magnitudes(cells.stft.analyse(chunk)), cells.stft.analyse(noise[0])
+    cells, scale = grid(rate), np.abs(chunk).max() or np.float32(1)
+    magnitudes, spectra = cells.magnitudes(cells.stft.analyse(chunk / scale)), cells.stft.analyse(noise[0] / scale)
     loudness = magnitudes.sum(1)
     sounding = magnitudes[loudness >= 1e-4 * loudness.mean()]
     limit = HEADROOM * np.quantile(sounding[:: -(-len(sounding) // 200)], FLOOR, axis=0).astype(np.float32) + 1e-30
     spectra *= cells.spread(limit / np.maximum(cells.magnitudes(spectra), limit))
-    return cells.stft.synthesise(spectra, chunk.shape[1])[None]
+    return scale * cells.stft.synthesise(spectra, chunk.shape[1])[None]
 
 
 def _own_noise(recording: Recording) -> list[Model]:

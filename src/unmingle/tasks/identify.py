@@ -1,4 +1,4 @@
-"""Which of a library's sources are in a recording, and separation with those that are."""
+"""Which of a library's sources are in a recording, and when."""
 
 import json
 import os
@@ -12,28 +12,23 @@ import numpy as np
 from unmingle import limits, parallel
 from unmingle.arrays import Array, Progress, ignore_progress
 from unmingle.audio import Sound
-from unmingle.cells import grid, interpolate
+from unmingle.cells import grid
 from unmingle.chunks import chunk_length, pieces
 from unmingle.errors import UnmingleError
 from unmingle.files import container
 from unmingle.files.decoding import Recording, audio_files
 from unmingle.files.encoding import Destination
 from unmingle.files.labels import Span, format_labels
-from unmingle.files.places import PathLike, file_name, write_bytes
+from unmingle.files.places import PathLike, write_bytes
 from unmingle.metrics import ratio_db
-from unmingle.notes import note
-from unmingle.smoothing import drift, moving_mean
+from unmingle.runs import runs_of
+from unmingle.smoothing import moving_mean
 from unmingle.tasks.jobs import Job
-from unmingle.tasks.separate import Parts, deliver_parts
-from unmingle.tasks.sources import REST, Cast, Sources
-from unmingle.templates import presence, states
-from unmingle.templates.learning import bandwidth_hz
+from unmingle.tasks.sources import Cast, Sources
+from unmingle.templates.examination import examine
 from unmingle.templates.model import Templates
-from unmingle.tuned import Tuned, choose_refiner
 
 SURE = 1e-4  # No stretch is taken to be surer than this that a source is there, or is not.
-FEWEST_FRAMES = 8  # Less sound than this, a quarter of a second, is left unexplained.
-WORTH_A_REST = 0.15  # Less unexplained sound than this is taken for the sources' own variety.
 BRIDGE_S = 0.4  # Shorter pauses do not end a label.
 
 
@@ -101,7 +96,7 @@ class Identifier(Job[Identification]):
         for chunk in pieces(recording.blocks(), length, slack=length // 2):
             if (chunk.max(1) > chunk.min(1)).any():
                 with parallel.single_blas():
-                    probabilities, loudness, total = _examine(chunk, recording.rate, priors)
+                    probabilities, loudness, total = examine(chunk, recording.rate, priors)
                 count += 1
                 odds += (probabilities + SURE) / (1 - probabilities + SURE)
                 energies[-1] += total.sum()
@@ -124,48 +119,6 @@ class Identifier(Job[Identification]):
         return result
 
 
-class LibrarySeparator(Job[Parts]):
-    """A job that separates each recording with the sources that it finds there. What none explains is the rest."""
-
-    writes_one_file = False
-
-    def __init__(self, library: Sources, *, fast: bool = False, tuned: Tuned | PathLike | None = None) -> None:
-        self.identifier, self.refiner = Identifier(library), choose_refiner(fast, tuned)
-        self.names, self.files = self.identifier.cast.part_names(rest=True), self.identifier.files
-
-    def settings(self) -> object:
-        return [self.identifier.settings(), self.refiner]
-
-    def prepare(self, progress: Progress) -> None:
-        self.identifier.prepare(progress)
-
-    def destination(self, stem: Path, format: str, depth: int | None) -> Destination:
-        """Every part that there could be."""
-        return Destination([stem / f"{file_name(name)}.{format}" for name in self.names], depth)
-
-    def is_complete(self, written: Sequence[Path], destination: Destination) -> bool:
-        """The rest is always written, and is the last to get its name."""
-        return destination.paths[-1] in written
-
-    def run(self, recording: Recording, destination: Destination | None, progress: Progress) -> Parts:
-        found = self.identifier.run(recording, None, lambda share: progress(share / 2))
-        present = [each.name for each in found.sources][: limits.SOURCES]
-        models = [model for model in self.identifier.cast.models(recording) if model.name in present]
-        if not models:
-            note(f"found none of the library's sources in {recording.name}, so all of it is the rest")
-        names = [*(model.name for model in models), REST]
-        if destination:
-            kept = [path for name, path in zip(self.names, destination.paths, strict=True) if name in names]
-            for path in {*destination.paths} - {*kept}:
-                if path.exists():
-                    note(f"{path} is left from an earlier run, and is not one of these parts")
-            destination = replace(destination, paths=kept)
-        rest = len(models) < 2 or found.unexplained > WORTH_A_REST
-        return deliver_parts(
-            models, rest, names, self.refiner, recording, destination, lambda share: progress((1 + share) / 2)
-        )
-
-
 def identify(
     mixture: Sound,
     library: Sources,
@@ -181,37 +134,11 @@ def identify(
     return Identifier(library)(mixture, out=out, overwrite=overwrite, progress=progress)
 
 
-def _examine(chunk: Array, rate: int, priors: Sequence[Templates]) -> tuple[Array, dict[int, Array], Array]:
-    """Each source's probability, the energy of each likely one in each frame, and the mixture's."""
-    signal = chunk - chunk.mean(axis=1, dtype=np.float64, keepdims=True).astype(np.float32)
-    scale = float(np.abs(signal).max())
-    signal /= scale
-    cells = grid(rate)
-    powers = np.square(cells.magnitudes(cells.stft.analyse(signal - drift(signal, rate)))) + 1e-20
-    total = powers.sum(1, dtype=np.float64)
-    sounding = total > 1e-8 * total.mean()
-    if sounding.sum() < FEWEST_FRAMES:
-        return np.zeros(len(priors)), {}, total * scale**2
-    hertz, to_bands = states.bands(cells)
-    usual_hz = sorted(prior.bandwidth_hz for prior in priors)[len(priors) // 2]
-    known = max(
-        int(np.searchsorted(hertz, 0.95 * min(usual_hz, bandwidth_hz(powers.mean(0) / cells.widths, cells)))), 2
-    )
-    banded = powers[sounding] @ to_bands[:, :known]
-    probabilities, shares = presence.explain(banded / banded.mean(), presence.books(priors, hertz[:known]))
-    loudness = {source: np.zeros(len(total)) for source in shares if source >= 0}
-    for source, energies in loudness.items():
-        energies[sounding] = (interpolate(shares[source], hertz[:known], cells.hertz) * powers[sounding]).sum(1)
-        energies *= scale**2
-    return np.array([probabilities[index] for index in range(len(priors))]), loudness, total * scale**2
-
-
 def _sounding(name: str, powers: Array, total: Array, position: int, length: int, rate: int) -> list[Span]:
     """Where a source is within 20 dB of its own mean, and is not lost under the others."""
     own, hop = moving_mean(powers, 2), grid(rate).stft.hop
     active = (own > 0.01 * powers.mean()) & (own > 0.03 * moving_mean(total, 2))
-    edges = np.flatnonzero(np.diff(active, prepend=False, append=False)).reshape(-1, 2)
-    times = (position + np.clip((edges - 0.5) * hop, 0, length)) / rate
+    times = (position + np.clip((runs_of(active) - 0.5) * hop, 0, length)) / rate
     return [Span(start, stop, name) for start, stop in times.tolist()]
 
 

@@ -103,6 +103,11 @@ def deliver(blocks: Iterable[Array], like: Recording, destination: Destination |
     return destination.paths
 
 
+def paths_among(*given: object) -> list[Path]:
+    """Those options or sounds that were given as files."""
+    return [Path(each) for each in given if isinstance(each, str | os.PathLike)]
+
+
 def stem_of(path: PathLike) -> str:
     """A file called `...wav` must not send its output to the folder above."""
     stem = Path(path).stem

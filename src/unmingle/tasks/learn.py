@@ -11,6 +11,7 @@ from unmingle.errors import UnmingleError
 from unmingle.files.places import PathLike, check_free
 from unmingle.models import Method, Model
 from unmingle.tasks.examples import Clips, expand, gather, listed
+from unmingle.tasks.jobs import paths_among
 from unmingle.templates import learning
 
 
@@ -38,7 +39,7 @@ def learn(
     name = default_name(sounds[0]) if name is None else name
     sounds = list(expand(sounds))
     if out is not None:
-        check_free([Path(out)], [each for each in sounds if isinstance(each, str | os.PathLike)], overwrite=overwrite)
+        check_free([Path(out)], paths_among(*sounds), overwrite=overwrite)
     model = learn_clips(name, gather(name, sounds), method, progress, window_s)
     if out is not None:
         model.save(out, overwrite=overwrite)

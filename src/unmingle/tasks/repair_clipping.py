@@ -15,8 +15,8 @@ from unmingle.models import Method
 from unmingle.notes import note
 from unmingle.repair.levels import find_levels
 from unmingle.repair.peaks import REACH_S, restore_peaks
-from unmingle.repair.runs import merge, runs_of
 from unmingle.repair.timescale import in_samples
+from unmingle.runs import merge, runs_of
 from unmingle.tasks.jobs import deliver
 from unmingle.tasks.repair import Repairer, Window, in_windows
 from unmingle.tasks.sources import Source

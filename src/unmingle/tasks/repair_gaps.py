@@ -20,8 +20,8 @@ from unmingle.notes import note
 from unmingle.repair.clicks import find_clicks
 from unmingle.repair.dropouts import find_dropouts
 from unmingle.repair.gaps import LONGEST_S, REACH_S, fill_gaps, is_fillable
-from unmingle.repair.runs import mask_of, merge, runs_of, starting_in, widen
 from unmingle.repair.timescale import in_samples
+from unmingle.runs import mask_of, merge, runs_of, starting_in, widen
 from unmingle.tasks.jobs import deliver
 from unmingle.tasks.repair import Repairer, Window, in_windows
 from unmingle.tasks.sources import Source

@@ -17,7 +17,7 @@ from unmingle.files.places import PathLike, file_name, folded
 from unmingle.metrics import energy, ratio_db
 from unmingle.models import Method, Model
 from unmingle.refiner.runtime import Refiner
-from unmingle.tasks.jobs import Job, deliver
+from unmingle.tasks.jobs import Job, deliver, paths_among
 from unmingle.tasks.sources import Cast, Sources
 from unmingle.tasks.splitting import split
 from unmingle.tuned import Tuned, choose_refiner
@@ -70,10 +70,7 @@ class Separator(Job[Parts]):
         if self.cast.method == "ica" and tuned:
             raise UnmingleError("a tuned network refines the default method, and is of no use to the ICA method")
         self.refiner = choose_refiner(fast or self.cast.method == "ica", tuned)
-        self.files = [
-            *self.cast.files,
-            *(Path(each) for each in (labels, tuned) if each and not isinstance(each, Tuned)),
-        ]
+        self.files = [*self.cast.files, *paths_among(labels, tuned)]
 
     def settings(self) -> object:
         return [self.cast.members, self.cast.method, self.names, self.refiner]

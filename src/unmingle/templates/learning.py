@@ -9,7 +9,7 @@ from unmingle.arrays import Array, Progress, ignore_progress
 from unmingle.cells import Grid, grid
 from unmingle.frames import Stft
 from unmingle.metrics import energy
-from unmingle.smoothing import drift
+from unmingle.smoothing import conditioned
 from unmingle.templates import nmf, states
 from unmingle.templates.model import SPANS, Templates
 
@@ -21,10 +21,7 @@ PAUSE = 0.02  # Frames under this share of the mean magnitude teach nothing.
 
 def learn(clips: Sequence[Array], rate: int, *, effort: int = 1, progress: Progress = ignore_progress) -> Templates:
     """The model of mono `clips`, which must not all be constant. `effort` multiplies the frames and iterations."""
-    centred = np.concatenate([clip - clip.mean(dtype=np.float64) for clip in clips])
-    samples = (centred / np.abs(centred).max()).astype(np.float32)
-    slow = drift(samples, rate)
-    samples -= slow
+    samples, slow, _, _ = conditioned(np.concatenate([clip - clip.mean(dtype=np.float64) for clip in clips]), rate)
 
     def at_span(span: int) -> list[Array]:
         cells = grid(rate, span)

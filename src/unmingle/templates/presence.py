@@ -147,9 +147,7 @@ def search(powers: Array, library: Mapping[int, Book]) -> dict[frozenset[int], t
 
     def visit(voices: Explanation, order: Sequence[int]) -> float:
         bound, voices = evidence.improve(voices, order)
-        if (
-            NOVEL in voices
-        ):  # States learned on the spot are paid for in each band where they matter, by all the frames.
+        if NOVEL in voices:  # Its states are paid for in each band where they matter, by all the frames.
             total = sum(voice.powers for voice in voices.values()) + evidence.floor
             bound -= NOVEL_BAND_COST * max(256 / len(powers), 1) * float((voices[NOVEL].powers / total).mean())
         if bound > seen.get(key := frozenset(voices), (-np.inf,))[0]:

@@ -122,6 +122,7 @@ class Network(nn.Module):
             band_states.append(state)
         raw = self.head((self.leave(self.norm(x)) + outer).relu()).float()
         raw = raw.reshape(frames, batch, bands, TERMS + 1, BAND).permute(3, 0, 1, 2, 4).flatten(3)
-        choice = torch.softmax(2 * raw[:4], 0)[1:]  # The first choice is silence.
+        odds = (2 * (raw[:4] - raw[:4].amax(0))).exp()  # ONNX Runtime's own softmax is slow on a leading axis.
+        choice = odds[1:] / odds.sum(0)  # The first choice is silence.
         doubt = 0.05 + choice.sum(0) * (1 - choice[0])  # A cell that is surely all or none of the target stays so.
         return torch.cat([choice, 0.5 * doubt * raw[4:]]), torch.stack(band_states), torch.stack(whole_states)

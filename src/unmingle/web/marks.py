@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import unmingle
+from unmingle import limits
 
 Value = TypeVar("Value")
 
-MOST_SOURCES = 16
 MOST_REGIONS = 1000
 NAME_LETTERS = 200
 
@@ -48,8 +48,8 @@ class Marks:
             )
             for each in sent["sources"]
         )
-        if not 1 <= len(sources) == len({each.key for each in sources}) <= MOST_SOURCES:
-            raise unmingle.UnmingleError(f"there can be 1 to {MOST_SOURCES} sources")
+        if not 1 <= len(sources) == len({each.key for each in sources}) <= limits.SOURCES:
+            raise unmingle.UnmingleError(f"there can be 1 to {limits.SOURCES} sources")
         if not all(key in uploads for each in sources for key in each.files):
             raise unmingle.UnmingleError("one of the example files is gone; drop it in again")
         return cls(sources, typed(sent["rest"], bool))

@@ -6,8 +6,9 @@ from pathlib import PurePath
 import numpy as np
 
 import unmingle
+from unmingle.arrays import Progress
 from unmingle.web.marks import Marks, Range, Source
-from unmingle.web.tracks import Progress, Track
+from unmingle.web.tracks import Track
 from unmingle.web.worker import Worker
 from unmingle.web.workspace import Stored, Workspace
 

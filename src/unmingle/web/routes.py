@@ -24,11 +24,8 @@ from unmingle.web.workspace import Stored, limited
 Value = TypeVar("Value")
 
 STATIC = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
-MEDIA_TYPES = {
-    ".js": "text/javascript",
-    ".css": "text/css",
-    ".svg": "image/svg+xml",
-}  # The system's table may be wrong.
+# The system's own table may be wrong.
+MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 BINARY = "application/octet-stream"
 JSON_BYTES = 1 << 20
 

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from unmingle import limits
 from unmingle.web import marks, tiles, tracks, workspace
 from unmingle.web.exports import commands, exports
 from unmingle.web.project import Project, Result, Take, is_model
 
-LIMITS = {"upload_bytes": workspace.UPLOAD_BYTES, "sources": marks.MOST_SOURCES, "name_letters": marks.NAME_LETTERS}
+LIMITS = {"upload_bytes": workspace.UPLOAD_BYTES, "sources": limits.SOURCES, "name_letters": marks.NAME_LETTERS}
 LAYOUT = {"columns": tiles.COLUMNS, "rows": tiles.ROWS, "knee_hz": tiles.KNEE_HZ, "chunk_s": tracks.CHUNK_S}
 
 

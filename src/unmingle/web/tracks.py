@@ -1,6 +1,6 @@
 """Decoded audio on disk, of which any stretch can be read at once."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,10 +8,10 @@ import soxr
 from numpy.typing import NDArray
 
 import unmingle
+from unmingle.arrays import Progress
 from unmingle.web.workspace import Folder, Stored
 
 Samples = NDArray[np.float32]
-Progress = Callable[[float], None]
 
 DECODED_BYTES = 16 << 30
 BLOCK_SAMPLES = 1 << 18

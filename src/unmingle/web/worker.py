@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import unmingle
-from unmingle.web.tracks import Progress
+from unmingle.arrays import Progress
 
 
 class Cancelled(Exception):

@@ -1,0 +1,60 @@
+"""Separation with those of a library's sources that are found in the recording."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from unmingle import limits
+from unmingle.arrays import Progress, portion
+from unmingle.files.decoding import Recording
+from unmingle.files.encoding import Destination
+from unmingle.files.places import PathLike, file_name
+from unmingle.notes import note
+from unmingle.tasks.identify import Identifier
+from unmingle.tasks.jobs import Job, paths_among
+from unmingle.tasks.separate import Parts, deliver_parts
+from unmingle.tasks.sources import REST, Sources
+from unmingle.tuned import Tuned, choose_refiner
+
+WORTH_A_REST = 0.15  # Less unexplained sound than this is taken for the sources' own variety.
+
+
+class LibrarySeparator(Job[Parts]):
+    """A job that separates each recording with the sources that it finds there. What none explains is the rest."""
+
+    writes_one_file = False
+
+    def __init__(self, library: Sources, *, fast: bool = False, tuned: Tuned | PathLike | None = None) -> None:
+        self.identifier, self.refiner = Identifier(library), choose_refiner(fast, tuned)
+        self.names = self.identifier.cast.part_names(rest=True)
+        self.files = [*self.identifier.files, *paths_among(tuned)]
+
+    def settings(self) -> object:
+        return [self.identifier.settings(), self.refiner]
+
+    def prepare(self, progress: Progress) -> None:
+        self.identifier.prepare(progress)
+
+    def destination(self, stem: Path, format: str, depth: int | None) -> Destination:
+        """Every part that there could be."""
+        return Destination([stem / f"{file_name(name)}.{format}" for name in self.names], depth)
+
+    def is_complete(self, written: Sequence[Path], destination: Destination) -> bool:
+        """The rest is always written, and is the last to get its name."""
+        return destination.paths[-1] in written
+
+    def run(self, recording: Recording, destination: Destination | None, progress: Progress) -> Parts:
+        found = self.identifier.run(recording, None, portion(progress, 0, 0.5))
+        present = [each.name for each in found.sources][: limits.SOURCES]
+        models = [model for model in self.identifier.cast.models(recording) if model.name in present]
+        if not models:
+            note(f"found none of the library's sources in {recording.name}, so all of it is the rest")
+        names = [*(model.name for model in models), REST]
+        if destination:
+            kept = [path for name, path in zip(self.names, destination.paths, strict=True) if name in names]
+            for path in {*destination.paths} - {*kept}:
+                if path.exists():
+                    note(f"{path} is left from an earlier run, and is not one of these parts")
+            destination = replace(destination, paths=kept)
+        rest = len(models) < 2 or found.unexplained > WORTH_A_REST
+        return deliver_parts(models, rest, names, self.refiner, recording, destination, portion(progress, 0.5, 1))
