@@ -34,7 +34,8 @@ class Fit:
 def fit(frames: Array, dictionaries: Sequence[Dictionary]) -> Fit:
     """Fit magnitudes whose mean is near 1."""
     templates, activations, bounds = start(frames, dictionaries)
-    activations = activate(frames, templates, activations, SURVEY)
+    if np.diff(bounds).max() > KEPT:
+        activations = activate(frames, templates, activations, SURVEY)
     strength = np.einsum("tk,tk->k", activations, activations)
     best = [a + np.argsort(-strength[a:b], kind="stable")[:KEPT] for a, b in pairwise(bounds)]
     kept = np.concatenate(best)

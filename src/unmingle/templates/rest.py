@@ -36,9 +36,12 @@ def generic() -> Templates:
     return Templates(**values)
 
 
-def generic_fitter(frames: Array, dictionaries: Sequence[Dictionary], cells: Grid) -> Callable[[Array], Fit]:
+def generic_fitter(
+    frames: Array, dictionaries: Sequence[Dictionary], cells: Grid, *, transposed: bool = True
+) -> Callable[[Array], Fit]:
     """A function that fits these `frames`, or later ones, with the generic templates as the last part."""
     everything = [*dictionaries, prepare(generic(), cells).extended(frames.mean(0))]
+    everything = everything if transposed else [each.untransposed() for each in everything]
     floor = _floor(frames, dictionaries)
     return lambda fitted: replace(fit(fitted, everything), floor=floor)
 

@@ -54,7 +54,7 @@ def estimate(mixture: Array, rate: int, models: Sequence[Templates], *, rest: bo
 def unrefined(mixture: Array, rate: int, models: Sequence[Templates], *, rest: bool) -> Array:
     """The parts without the network, (parts, channels, length): the mean of both windows' estimates.
 
-    With a rest, the long window and the transposed models gain nothing unless the network weighs them, and are skipped.
+    With a rest, the long window and transposing gain little unless the network weighs them, and are skipped.
     """
     cells, length = grid(rate), mixture.shape[-1]
     if not rest:
@@ -63,7 +63,7 @@ def unrefined(mixture: Array, rate: int, models: Sequence[Templates], *, rest: b
             np.stack(parallel.each(lambda part: cells.stft.synthesise(part, length), first.short())) + first.long
         ) / 2
     spectra, frames, _, dictionaries = _analysed(mixture, models, cells)
-    fitter = generic_fitter(frames, [each.untransposed() for each in dictionaries], cells)
+    fitter = generic_fitter(frames, dictionaries, cells, transposed=False)
 
     def solve(stretch: Array) -> Array:
         return masked(spectra[:, stretch[0] : stretch[-1] + 1], fitter(frames[stretch]).parts(), cells)[:-1]

@@ -18,6 +18,18 @@ def wander(random: Random, length: int, turns: float) -> Array:
     return np.interp(np.linspace(0, len(points) - 1, length), np.arange(len(points)), points).astype(np.float32)
 
 
+def bursts(random: Random, length: int, rate: int) -> Array:
+    """An envelope that is zero but for a few abrupt sounds, each of which may come several times in a row."""
+    envelope = np.zeros(length, np.float32)
+    for start in random.integers(length, size=random.integers(3, 10)):
+        size = int(log_uniform(random, 0.08, 0.8) * rate) + 2
+        shape = np.minimum(np.arange(size) / (log_uniform(random, 0.001, 0.03) * rate), 1) * np.geomspace(1, 0.02, size)
+        for lag in np.cumsum(random.exponential(0.1 * rate, random.choice([1, 1, 2, 5]))).astype(int):
+            stretch = envelope[start + lag :][:size]
+            stretch += random.uniform(0.3, 1) * shape[: len(stretch)]
+    return envelope
+
+
 def colour(
     random: Random, samples: Array, rate: int, ripple_db: float, tilt_db: float = 0, reverb_s: float = 0
 ) -> Array:

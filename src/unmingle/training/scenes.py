@@ -89,8 +89,10 @@ class Scenes:
             sources.append(self._take(kind, rate, [source.origin for source in sources]))
         truth = np.array([effects.excerpt(random, source.samples, length) for source in sources])
         for part, kind, source in zip(truth, kinds, sources, strict=True):
-            if kind in VARIED and random.random() < (0.35 if "speech" in kinds else 0.08):
+            if kind in VARIED and random.random() < (0.25 if "speech" in kinds else 0.05):
                 part += self._stranger(kind, rate, source, sources, length)
+            if kind in VARIED and "speech" in kinds and random.random() < 0.35:
+                part += self._intruder(rate, length) * (part.std() * effects.log_uniform(random, 0.3, 2))
         truth /= truth.std(1, keepdims=True) + 1e-9
         levels_db = random.normal(0, 2.5, len(sources))
         if random.random() < 0.3:
@@ -132,6 +134,13 @@ class Scenes:
         gain = effects.log_uniform(self.random, 0.3, 3) * source.samples.std() / (other.samples.std() + 1e-9)
         return effects.excerpt(self.random, other.samples, length) * np.float32(gain)
 
+    def _intruder(self, rate: int, length: int) -> Array:
+        """Knocks and bursts of unit power. Beside a voice they are noise, whatever the examples of the noise held."""
+        kind = self.random.choice(["noise", "noise", "noise", "clatter", "clatter", "barks"])
+        samples = effects.excerpt(self.random, self._take(kind, rate, []).samples, length)
+        samples = samples * effects.bursts(self.random, length, rate) if kind == "noise" else samples
+        return samples / (samples.std() + 1e-9)
+
     def _make(self, kind: str, rate: int, taken: list[int]) -> Source:
         """A model from one stretch of a newly altered source, and another stretch to mix."""
         random, length = self.random, int(36 * max(rate, 800))
@@ -148,7 +157,7 @@ class Scenes:
         if kind in ("noise", "clatter", "calls") and rate > 4000 and random.random() < 0.3:  # A place, not one thing.
             ground = effects.excerpt(random, self._play(self._pick("noise", []), rate, length, 1), len(samples))
             samples = samples + ground * np.float32(
-                effects.log_uniform(random, 0.05, 0.7) * samples.std() / (ground.std() + 1e-9)
+                effects.log_uniform(random, 0.05, 1.5) * samples.std() / (ground.std() + 1e-9)
             )
         cut = int(len(samples) * random.uniform(0.4, 0.6))
         examples, mixed = (samples[:cut], samples[cut:])[:: random.choice([1, -1])]
