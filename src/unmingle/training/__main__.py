@@ -20,7 +20,7 @@ def main(
     from_shipped: bool = False,
     threads: int = 2,
     workers: int = 1,
-    size: int = 6,
+    size: int = 2,
 ) -> None:
     """Train the refiner, on a GPU if there is one. Run it again to go on from its checkpoint.
 
@@ -39,7 +39,7 @@ def main(
     workers
         Processes that make mixtures. Use nearly all the cores on a GPU.
     size
-        Lessons in a batch. Use 32 or more on a GPU.
+        Lessons in a batch. Use 16 or more on a GPU.
     """
     files = [(kind, path) for kind in ("speech", "music", "noise") for path in audio_files(sources / kind)]
     recordings = parallel.each(lambda pair: _read(*pair), files)

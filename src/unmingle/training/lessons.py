@@ -15,8 +15,6 @@ from unmingle.refiner.filtering import combine, within_frame
 from unmingle.templates.model import Templates
 from unmingle.templates.separation import estimate, shares
 
-FRAMES = 80  # In one lesson: 2.5 s.
-
 
 @dataclass(frozen=True)
 class Episode:
@@ -25,6 +23,7 @@ class Episode:
     rate: int
     truth: Array
     models: Sequence[Templates]
+    frames: int  # In one lesson.
     live: bool = False
 
 
@@ -52,23 +51,23 @@ def lessons(episode: Episode, random: np.random.Generator) -> Iterator[Lesson]:
     """Every stretch of the mixture, for each of two of its parts."""
     truth = episode.truth / (episode.truth.sum(0).std() + 1e-12)
     first = estimate(truth.sum(0)[None], episode.rate, episode.models, rest=len(episode.models) < len(truth))
-    cells, spectra, fits = first.cells, first.spectra, first.fits
+    cells, spectra, fits, frames = first.cells, first.spectra, first.fits, episode.frames
     long = first.short() if episode.live else cells.stft.analyse(first.long)
     magnitudes, masks = cells.magnitudes(spectra), shares(fits)
     context = Context.of(magnitudes, fits, episode.models, cells)
     difficulties = np.square([first.long[:, 0] - truth, truth, truth.sum(0) - truth]).mean(2).min(0)
-    count = spectra.shape[1] // FRAMES
-    lead = random.integers(spectra.shape[1] - count * FRAMES + 1)
-    for start in range(lead, lead + count * FRAMES, FRAMES):
-        now = slice(start, start + FRAMES)
+    count = spectra.shape[1] // frames
+    lead = random.integers(spectra.shape[1] - count * frames + 1)
+    for start in range(lead, lead + count * frames, frames):
+        now = slice(start, start + frames)
         if episode.live:  # Live audio knows only its past, and at first little of that.
-            past = slice(0, start + random.integers(FRAMES // 4, FRAMES))
+            past = slice(0, start + random.integers(frames // 8, frames))
             context = Context.of(magnitudes[past], fits[:, past], episode.models, cells)
         before = spectra[:, [max(start - 1, 0)]]
         changing = describe(spectra[:, now], before, fits[:, now], context, cells)
         sine, cosine = within_frame(spectra[0, now])
         for part in random.permutation(len(truth))[:2]:
-            samples = np.zeros((FRAMES - 1) * cells.stft.hop, np.float32)
+            samples = np.zeros((frames - 1) * cells.stft.hop, np.float32)
             piece = truth[part, start * cells.stft.hop :][: len(samples)]
             samples[: len(piece)] = piece
             features = in_bands(changing(part, long[part, :, now])), in_bands(context.constant[part])

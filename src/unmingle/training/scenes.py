@@ -14,11 +14,12 @@ from unmingle.templates.examples import quietest
 from unmingle.templates.learning import learn
 from unmingle.templates.model import Templates
 from unmingle.training import effects, synthetic
-from unmingle.training.lessons import FRAMES, Episode
+from unmingle.training.lessons import Episode
 
 RATES = {16000: 0.54, 8000: 0.29, 44100: 0.06, 32000: 0.03, 4000: 0.04, 400: 0.04}
+FRAMES = 240  # In one lesson: 7.7 s. A network that has seen only short ones does worse on a whole chunk.
 LIVE = 0.12
-LIFE = 10  # Each altered source, with the model that costs so much to learn, serves this many episodes.
+LIFE = 12  # Each altered source, with the model that costs so much to learn, serves this many episodes.
 SHELF = 10  # So many of them wait, for each kind and rate.
 VARIED = ("noise", "steady", "clatter", "calls", "barks")  # No example of these kinds holds all that they can do.
 
@@ -83,7 +84,7 @@ class Scenes:
             yield self._episode([self.random.choice(kind.split("|")) for kind in kinds.split()], rate, known)
 
     def _episode(self, kinds: list[str], rate: int, known: str) -> Episode:
-        random, length = self.random, (4 * FRAMES + 8) * grid(rate).stft.hop
+        random, length = self.random, (FRAMES + 8) * grid(rate).stft.hop
         sources: list[Source] = []
         for kind in kinds:
             sources.append(self._take(kind, rate, [source.origin for source in sources]))
@@ -110,7 +111,7 @@ class Scenes:
         models = [source.model for source in sources[: {"all": None, "first": 1, "two": 2, "none": 0}[known]]]
         truth[-1] += 1e-5 * random.standard_normal(length, np.float32)
         models = models or [learn(list(quietest(truth.sum(0)[None], rate)), rate)]
-        return Episode(rate, truth, models, live=known != "none" and random.random() < LIVE)
+        return Episode(rate, truth, models, FRAMES, live=known != "none" and random.random() < LIVE)
 
     def _take(self, kind: str, rate: int, taken: list[int]) -> Source:
         shelf = self.shelves[kind, rate]

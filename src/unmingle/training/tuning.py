@@ -16,7 +16,7 @@ from unmingle.smoothing import drift
 from unmingle.templates.learning import learn
 from unmingle.templates.model import Templates
 from unmingle.training.effects import excerpt
-from unmingle.training.lessons import FRAMES, Batch, Episode, errors
+from unmingle.training.lessons import Batch, Episode, errors
 from unmingle.training.network import Network
 from unmingle.training.trainer import Trainer, batches
 
@@ -25,6 +25,7 @@ LEARNING_RATE = 2e-3
 SPEED = 0.03  # The deviation of the speed at which a stretch is played.
 THREADS = 2
 SIZE = 3
+FRAMES = 80  # In one lesson: 2.5 s.
 
 Fold = tuple[Array, Templates]
 """A stretch of a source, and a model that has not heard it: as in use, where the mixture is new to the model."""
@@ -78,7 +79,7 @@ def _remixes(
         ]
         played = [soxr.resample(samples, rate * np.exp(random.normal(0, speed)), rate, "MQ") for samples, _ in chosen]
         truth = [excerpt(random, samples, length) * 10 ** (random.normal(0, 2.5) / 20) for samples in played]
-        yield Episode(rate, np.array(truth, np.float32), [model for _, model in chosen])
+        yield Episode(rate, np.array(truth, np.float32), [model for _, model in chosen], FRAMES)
 
 
 def _error_db(network: Network, held_out: Sequence[Batch]) -> float:
