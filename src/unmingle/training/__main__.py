@@ -20,7 +20,7 @@ def main(
     from_shipped: bool = False,
     threads: int = 2,
     workers: int = 1,
-    size: int = 2,
+    size: int = 3,
 ) -> None:
     """Train the refiner, on a GPU if there is one. Run it again to go on from its checkpoint.
 

@@ -20,7 +20,7 @@ LEARNING_RATE = 2e-3
 WARM_UP_STEPS = 100
 COOLING = 0.8  # The share of the time over which the learning rate falls to nothing.
 CHECKPOINT_S = 120
-HEAP = 16  # Lessons that wait, so that a batch draws on many episodes.
+HEAP = 24  # Lessons that wait, so that a batch draws on many episodes.
 
 
 class Course(IterableDataset[Batch]):

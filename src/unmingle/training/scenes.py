@@ -25,13 +25,13 @@ VARIED = ("noise", "steady", "clatter", "calls", "barks")  # No example of these
 
 # Weight, the kinds of source (any of those after a bar), and which of them have examples.
 SCENES = (
-    (15, "speech speech", "all"),
+    (17, "speech speech", "all"),
     (14, "speech noise", "all"),
     (6, "speech babble|steady|clatter|clatter|calls|barks", "all"),
     (12, "speech music", "all"),
     (5, "music music|noise", "all"),
     (3, "notes|music notes", "all"),
-    (8, "calls|calls|calls|barks|pulses|noise|notes noise|steady", "all"),
+    (10, "calls|calls|calls|calls|barks|pulses|noise|notes noise|steady", "all"),
     (2, "speech|notes|music notes|speech|pulses noise|notes|music", "all"),
     (1, "notes notes notes notes", "all"),
     (16, "noise speech", "first"),
@@ -90,10 +90,8 @@ class Scenes:
             sources.append(self._take(kind, rate, [source.origin for source in sources]))
         truth = np.array([effects.excerpt(random, source.samples, length) for source in sources])
         for part, kind, source in zip(truth, kinds, sources, strict=True):
-            if kind in VARIED and random.random() < (0.25 if "speech" in kinds else 0.05):
-                part += self._stranger(kind, rate, source, sources, length)
-            if kind in VARIED and "speech" in kinds and random.random() < 0.35:
-                part += self._intruder(rate, length) * (part.std() * effects.log_uniform(random, 0.3, 2))
+            for surprise in self._surprises(kind, source, sources, "speech" in kinds, length):
+                part += surprise * (part.std() * effects.log_uniform(random, 0.3, 2.5) / (surprise.std() + 1e-9))
         truth /= truth.std(1, keepdims=True) + 1e-9
         levels_db = random.normal(0, 2.5, len(sources))
         if random.random() < 0.3:
@@ -125,22 +123,21 @@ class Scenes:
             del shelf[place]
         return source
 
-    def _stranger(self, kind: str, rate: int, source: Source, present: list[Source], length: int) -> Array | float:
-        """Sound that the source's examples did not have: the waiting source of its kind that is most like it."""
-        origins = [each.origin for each in present]
+    def _surprises(
+        self, kind: str, source: Source, present: list[Source], with_speech: bool, length: int
+    ) -> Iterator[Array]:
+        """Sounds that belong to a source although its examples did not hold them."""
+        random, rate, origins = self.random, source.model.rate, [each.origin for each in present]
         others = [each for each in self.shelves[kind, rate] if each.origin not in origins]
-        if not others:
-            return 0.0
-        other = min(others, key=lambda each: float(np.square(_character(each.model) - _character(source.model)).sum()))
-        gain = effects.log_uniform(self.random, 0.3, 3) * source.samples.std() / (other.samples.std() + 1e-9)
-        return effects.excerpt(self.random, other.samples, length) * np.float32(gain)
-
-    def _intruder(self, rate: int, length: int) -> Array:
-        """Knocks and bursts of unit power. Beside a voice they are noise, whatever the examples of the noise held."""
-        kind = self.random.choice(["noise", "noise", "noise", "clatter", "clatter", "barks"])
-        samples = effects.excerpt(self.random, self._take(kind, rate, []).samples, length)
-        samples = samples * effects.bursts(self.random, length, rate) if kind == "noise" else samples
-        return samples / (samples.std() + 1e-9)
+        if kind in VARIED and others and random.random() < (0.25 if with_speech else 0.03):  # Something like it.
+            nearest = min(others, key=lambda each: float(np.square(_character(each) - _character(source)).sum()))
+            yield effects.excerpt(random, nearest.samples, length)
+        if kind == "calls" and random.random() < 0.4:  # A new call is the caller's.
+            yield effects.excerpt(random, self._take(kind, rate, origins).samples, length)
+        if kind in VARIED and with_speech and random.random() < 0.35:  # Beside a voice, any knock is noise.
+            other = random.choice(["noise", "noise", "noise", "clatter", "clatter", "barks"])
+            knocks = effects.excerpt(random, self._take(other, rate, origins).samples, length)
+            yield knocks * effects.bursts(random, length, rate) if other == "noise" else knocks
 
     def _make(self, kind: str, rate: int, taken: list[int]) -> Source:
         """A model from one stretch of a newly altered source, and another stretch to mix."""
@@ -205,8 +202,8 @@ class Scenes:
         return samples
 
 
-def _character(model: Templates) -> Array:
+def _character(source: Source) -> Array:
     """Where a source's energy lies, and how steady it is there."""
-    colour = model.profile[0] ** 0.25
+    colour = source.model.profile[0] ** 0.25
     colour /= np.linalg.norm(colour)
-    return np.append(colour, 1.5 * np.square(colour) @ model.profile[1])
+    return np.append(colour, 1.5 * np.square(colour) @ source.model.profile[1])
