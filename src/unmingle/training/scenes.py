@@ -31,12 +31,12 @@ SCENES = (
     (12, "speech music", "all"),
     (5, "music music|noise", "all"),
     (3, "notes|music notes", "all"),
-    (10, "calls|calls|calls|calls|barks|pulses|noise|notes noise|steady", "all"),
+    (12, "calls|calls|calls|calls|barks|barks|pulses|noise|notes noise|steady", "all"),
     (2, "speech|notes|music notes|speech|pulses noise|notes|music", "all"),
     (1, "notes notes notes notes", "all"),
     (16, "noise speech", "first"),
     (10, "babble|steady|music|clatter|clatter|calls|barks|barks speech", "first"),
-    (7, "noise|noise|steady music|notes|calls|calls|barks|noise|pulses", "first"),
+    (11, "noise|steady music|notes|calls|calls|calls|barks|clatter|noise|pulses", "first"),
     (4, "speech|speech|calls|notes|music noise|music|steady|speech", "first"),
     (1, "speech speech|music noise|steady", "two"),
     (4, "noise|noise|steady speech|speech|speech|calls|notes", "none"),
@@ -132,8 +132,9 @@ class Scenes:
         if kind in VARIED and others and random.random() < (0.25 if with_speech else 0.03):  # Something like it.
             nearest = min(others, key=lambda each: float(np.square(_character(each) - _character(source)).sum()))
             yield effects.excerpt(random, nearest.samples, length)
-        if kind == "calls" and random.random() < 0.4:  # A new call is the caller's.
-            yield effects.excerpt(random, self._take(kind, rate, origins).samples, length)
+        if kind in ("calls", "barks") and not with_speech and random.random() < 0.6:  # A new call is the caller's.
+            calls = synthetic.calls(random, rate, length)
+            yield calls * effects.bursts(random, length, rate) if random.random() < 0.6 else calls
         if kind in VARIED and with_speech and random.random() < 0.35:  # Beside a voice, any knock is noise.
             other = random.choice(["noise", "noise", "noise", "clatter", "clatter", "barks"])
             knocks = effects.excerpt(random, self._take(other, rate, origins).samples, length)

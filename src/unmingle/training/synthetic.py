@@ -34,7 +34,7 @@ def notes(random: Random, rate: int, length: int) -> Array:
 
 def calls(random: Random, rate: int, length: int) -> Array:
     """An animal with a few kinds of gliding call."""
-    pitch, pace = log_uniform(random, min(150, rate / 30), min(6000, rate / 3)), log_uniform(random, 0.05, 1)
+    pitch, pace = log_uniform(random, min(150, rate / 30), min(9000, rate / 2.2)), log_uniform(random, 0.05, 1)
     shapes = random.normal(0, random.uniform(0.03, 0.3), (random.integers(1, 7), random.integers(2, 8)))
     partials, pause = random.uniform(0.02, 0.7) ** np.arange(8), log_uniform(random, 0.2, 2.5)
 
@@ -43,7 +43,7 @@ def calls(random: Random, rate: int, length: int) -> Array:
         place = np.linspace(0, 1, int(seconds * rate) + 2)
         glide = np.interp(place * (len(shape) - 1), np.arange(len(shape)), shape + random.normal(0, 0.03, len(shape)))
         envelope = np.sin(np.pi * place**0.7).clip(0) * np.exp(0.4 * wander(random, len(place), 8))
-        sound = _harmonics(pitch * np.exp(glide + random.normal(0, 0.05)) / rate, partials) * envelope
+        sound = _harmonics(np.minimum(pitch * np.exp(glide + random.normal(0, 0.05)) / rate, 0.49), partials) * envelope
         return sound, seconds * random.uniform(1, 1.6) + (random.random() < 0.3) * random.exponential(pause)
 
     return _events(random, rate, length, call)
@@ -95,7 +95,7 @@ def pulses(random: Random, rate: int, length: int) -> Array:
 def clatter(random: Random, rate: int, length: int) -> Array:
     """A few objects that ring when they are struck, at irregular times."""
     pitch, ring_s = log_uniform(random, rate / 60, rate / 4), log_uniform(random, 0.01, 0.15)
-    objects = np.minimum(pitch * np.exp(random.normal(0, 0.7, (random.integers(1, 8), 6))), 0.48 * rate)
+    objects = pitch * np.exp(random.normal(0, 0.7, (random.integers(1, 8), 6)))  # Modes that are too high alias.
     pause, roughness = log_uniform(random, 0.2, 1.5), log_uniform(random, 0.05, 2)
     time = np.arange(int(5 * ring_s * rate) + 2, dtype=np.float32) / rate
 
