@@ -1,6 +1,6 @@
 """The tables of docs/speed.md: python -m benchmarks.speed CORPUS [SECTION ...]
 
-The audio is the corpus's sources, repeated to the length that is needed. `hours` and `huge` write several gigabytes.
+The audio is the corpus's sources, repeated to the length that is needed. The long sections write several gigabytes.
 """
 
 import os
@@ -167,11 +167,17 @@ def commands(corpus: Path) -> str:
 
 
 def hours(corpus: Path) -> str:
-    return _long_table(corpus, [(8000, 1, 3600), (48000, 2, 3600)], COMMANDS)
+    found = _everything(corpus, shapes := [(8000, 1, 360), (8000, 1, 3600)], COMMANDS)
+    lines = [[f"`{label}`", *(f"{seconds:.1f} s" for seconds, _ in each)] for label, each in found.items()]
+    return table(["", *_shape_names(shapes)], lines)
+
+
+def fullband(corpus: Path) -> str:
+    return _long_table(corpus, [(48000, 2, 3600)], COMMANDS)
 
 
 def huge(corpus: Path) -> str:
-    lengths = _long_table(corpus, [(48000, 2, 720), (48000, 2, 7200)], ["learn", "separate, 2 sources", "denoise"])
+    lengths = _long_table(corpus, [(48000, 2, 720), (48000, 2, 7200)], ["learn", "separate, 2 sources"])
     with workshop(corpus, 48000) as folder:
         write(folder / "mix.wav", mixed(corpus, 48000, 2, 60), 48000, 11400)
         command(folder, "denoise mix.wav --noise 0-1 --strength 0 -o out.wav")
@@ -231,4 +237,4 @@ def archives(corpus: Path) -> str:
 
 
 if __name__ == "__main__":
-    run_sections("speed.md", __doc__, [functions, calls, commands, hours, huge, streamed, archives])
+    run_sections("speed.md", __doc__, [functions, calls, commands, hours, fullband, huge, streamed, archives])

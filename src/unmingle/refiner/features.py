@@ -72,8 +72,8 @@ def describe(
     earlier = np.concatenate([before * unit, scaled[:, :-1]], axis=1)
     earlier[..., 1::2] *= -1
     for neighbour in (np.roll(scaled, -1, axis=-1), earlier):
-        product = scaled * neighbour.conj()
-        coherence = cells.pool(product) / (cells.pool(np.abs(product)) + 1e-9)
+        product = np.multiply(scaled, np.conjugate(neighbour, out=neighbour), out=neighbour)
+        coherence = cells.pool(product) * (1 / (cells.pool(np.abs(product)) + 1e-9))
         shared += [coherence.real, coherence.imag]
 
     total, masks, conjugate = fits.sum(0), shares(fits), spectra.conj()

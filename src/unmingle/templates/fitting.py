@@ -35,7 +35,7 @@ def fit(frames: Array, dictionaries: Sequence[Dictionary]) -> Fit:
     """Fit magnitudes whose mean is near 1."""
     templates, activations, bounds = start(frames, dictionaries)
     if np.diff(bounds).max() > KEPT:
-        activations = activate(frames, templates, activations, SURVEY)
+        activations = _survey(frames, templates, activations)
     strength = np.einsum("tk,tk->k", activations, activations)
     best = [a + np.argsort(-strength[a:b], kind="stable")[:KEPT] for a, b in pairwise(bounds)]
     kept = np.concatenate(best)
@@ -43,6 +43,12 @@ def fit(frames: Array, dictionaries: Sequence[Dictionary]) -> Fit:
     counts = list(map(len, best))
     known = np.repeat([each.known for each in dictionaries], counts)
     return Fit(_completed(templates[kept], known, frames, activations), activations, np.cumsum([0, *counts]))
+
+
+def _survey(frames: Array, templates: Array, activations: Array) -> Array:
+    """Rough activations of all the templates. Each pair of frames is fitted as one, which halves the cost."""
+    pairs = (frames[::2] + frames[np.minimum(np.arange(1, len(frames) + 1, 2), len(frames) - 1)]) / 2
+    return np.repeat(activate(pairs, templates, activations[::2], SURVEY), 2, axis=0)[: len(frames)]
 
 
 def _completed(templates: Array, known: Array, frames: Array, activations: Array) -> Array:

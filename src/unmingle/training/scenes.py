@@ -25,13 +25,13 @@ VARIED = ("noise", "steady", "clatter", "calls", "barks")  # No example of these
 
 # Weight, the kinds of source (any of those after a bar), and which of them have examples.
 SCENES = (
-    (17, "speech speech", "all"),
+    (19, "speech speech", "all"),
     (14, "speech noise", "all"),
     (6, "speech babble|steady|clatter|clatter|calls|barks", "all"),
-    (12, "speech music", "all"),
-    (5, "music music|noise", "all"),
+    (17, "speech music", "all"),
+    (7, "music music|noise", "all"),
     (3, "notes|music notes", "all"),
-    (12, "calls|calls|calls|calls|barks|barks|pulses|noise|notes noise|steady", "all"),
+    (18, "calls|calls|calls|calls|barks|barks|pulses|noise|notes noise|steady", "all"),
     (2, "speech|notes|music notes|speech|pulses noise|notes|music", "all"),
     (1, "notes notes notes notes", "all"),
     (16, "noise speech", "first"),
@@ -91,7 +91,8 @@ class Scenes:
         truth = np.array([effects.excerpt(random, source.samples, length) for source in sources])
         for part, kind, source in zip(truth, kinds, sources, strict=True):
             for surprise in self._surprises(kind, source, sources, "speech" in kinds, length):
-                part += surprise * (part.std() * effects.log_uniform(random, 0.3, 2.5) / (surprise.std() + 1e-9))
+                loudest = 2.5 if "speech" in kinds else 8
+                part += surprise * (part.std() * effects.log_uniform(random, 0.3, loudest) / (surprise.std() + 1e-9))
         truth /= truth.std(1, keepdims=True) + 1e-9
         levels_db = random.normal(0, 2.5, len(sources))
         if random.random() < 0.3:
@@ -132,8 +133,10 @@ class Scenes:
         if kind in VARIED and others and random.random() < (0.25 if with_speech else 0.03):  # Something like it.
             nearest = min(others, key=lambda each: float(np.square(_character(each) - _character(source)).sum()))
             yield effects.excerpt(random, nearest.samples, length)
-        if kind in ("calls", "barks") and not with_speech and random.random() < 0.6:  # A new call is the caller's.
-            calls = synthetic.calls(random, rate, length)
+        if (
+            kind in ("calls", "barks", "notes") and not with_speech and random.random() < 0.6
+        ):  # A new call is the caller's.
+            calls = synthetic.calls(random, rate, length, lowest_hz=random.choice([150, 1500]))
             yield calls * effects.bursts(random, length, rate) if random.random() < 0.6 else calls
         if kind in VARIED and with_speech and random.random() < 0.35:  # Beside a voice, any knock is noise.
             other = random.choice(["noise", "noise", "noise", "clatter", "clatter", "barks"])
@@ -153,7 +156,9 @@ class Scenes:
             origin = self._pick(kind, taken)
             speed = np.exp(random.normal(0, {"speech": 0.08, "music": 0.15, "noise": 0.3}[kind]))
             samples = self._play(origin, rate, length * 3 // 2, speed * min(rate / 4000, 1) ** 0.7)
-        if kind in ("noise", "clatter", "calls") and rate > 4000 and random.random() < 0.3:  # A place, not one thing.
+        if (
+            kind in ("noise", "clatter", "calls", "barks") and rate > 4000 and random.random() < 0.3
+        ):  # A place, not one thing.
             ground = effects.excerpt(random, self._play(self._pick("noise", []), rate, length, 1), len(samples))
             samples = samples + ground * np.float32(
                 effects.log_uniform(random, 0.05, 1.5) * samples.std() / (ground.std() + 1e-9)

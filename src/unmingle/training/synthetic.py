@@ -32,9 +32,10 @@ def notes(random: Random, rate: int, length: int) -> Array:
     return _events(random, rate, length, note)
 
 
-def calls(random: Random, rate: int, length: int) -> Array:
+def calls(random: Random, rate: int, length: int, lowest_hz: float = 150) -> Array:
     """An animal with a few kinds of gliding call."""
-    pitch, pace = log_uniform(random, min(150, rate / 30), min(9000, rate / 2.2)), log_uniform(random, 0.05, 1)
+    pitch = log_uniform(random, min(lowest_hz, lowest_hz * rate / 4500), min(9000, rate / 2.2))
+    pace = log_uniform(random, 0.05, 1)
     shapes = random.normal(0, random.uniform(0.03, 0.3), (random.integers(1, 7), random.integers(2, 8)))
     partials, pause = random.uniform(0.02, 0.7) ** np.arange(8), log_uniform(random, 0.2, 2.5)
 
