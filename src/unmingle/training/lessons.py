@@ -15,6 +15,9 @@ from unmingle.refiner.filtering import combine, within_frame
 from unmingle.templates.model import Templates
 from unmingle.templates.separation import estimate, shares
 
+HARMLESS = 0.8  # The share of the error of doing nothing, above which an error costs more.
+HARM = 1.5  # The added weight of that excess.
+
 
 @dataclass(frozen=True)
 class Episode:
@@ -39,6 +42,7 @@ class Lesson(NamedTuple):
     cosine: Tensor
     truth: Tensor
     difficulty: Tensor  # The episode's mean squared error with the long templates, or with no separation if less.
+    idle: Tensor  # This stretch's mean squared error with no separation.
 
 
 class Batch(NamedTuple):
@@ -55,7 +59,8 @@ def lessons(episode: Episode, random: np.random.Generator) -> Iterator[Lesson]:
     long = first.short() if episode.live else cells.stft.analyse(first.long)
     magnitudes, masks = cells.magnitudes(spectra), shares(fits)
     context = Context.of(magnitudes, fits, episode.models, cells)
-    difficulties = np.square([first.long[:, 0] - truth, truth, truth.sum(0) - truth]).mean(2).min(0)
+    unseparated = np.square([truth, truth.sum(0) - truth])  # The errors of a part that is silent, or is the mixture.
+    difficulties = np.minimum(np.square(first.long[:, 0] - truth).mean(1), unseparated.mean(2).min(0))
     count = spectra.shape[1] // frames
     lead = random.integers(spectra.shape[1] - count * frames + 1)
     for start in range(lead, lead + count * frames, frames):
@@ -68,11 +73,12 @@ def lessons(episode: Episode, random: np.random.Generator) -> Iterator[Lesson]:
         sine, cosine = within_frame(spectra[0, now])
         for part in random.permutation(len(truth))[:2]:
             samples = np.zeros((frames - 1) * cells.stft.hop, np.float32)
-            piece = truth[part, start * cells.stft.hop :][: len(samples)]
+            heard = slice(start * cells.stft.hop, start * cells.stft.hop + len(samples))
+            piece, idle = truth[part, heard], unseparated[:, part, heard].mean(1).min()
             samples[: len(piece)] = piece
             features = in_bands(changing(part, long[part, :, now])), in_bands(context.constant[part])
             terms = masks[part, now], spectra[0, now], long[part, 0, now], sine, cosine
-            yield Lesson(*map(torch.as_tensor, (*features, *terms, samples, difficulties[part])))
+            yield Lesson(*map(torch.as_tensor, (*features, *terms, samples, difficulties[part], idle)))
 
 
 def collate(chosen: Sequence[Lesson], episode: Episode) -> Batch:
@@ -104,10 +110,14 @@ def errors(network: torch.nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
 
 
 def loss(network: torch.nn.Module, batch: Batch) -> Tensor:
-    """In decibels, so that easy episodes count as much as hard ones. Within one, the hard stretches count more."""
+    """In decibels, so that easy episodes count as much as hard ones. Within one, the hard stretches count more.
+
+    A logarithm forgives a rare disaster, so an error near or above that of doing nothing counts several times over.
+    """
     squared, compressed = errors(network, batch)
-    floor = 0.5 * batch.lessons.difficulty.to(squared.device) + 1e-3
-    return 10 * (torch.log10(squared + floor) + 0.1 * torch.log10(compressed + 1e-3)).mean()
+    difficulty, idle = (each.to(squared.device) for each in (batch.lessons.difficulty, batch.lessons.idle))
+    error, limit = (torch.log10(each + 0.5 * difficulty + 1e-3) for each in (squared, HARMLESS * idle))
+    return 10 * (error + HARM * (error - limit).relu() + 0.1 * torch.log10(compressed + 1e-3)).mean()
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -16,7 +16,7 @@ from unmingle.training.network import Network
 from unmingle.training.scenes import Recording, Scenes
 from unmingle.training.trainer import Trainer, batches
 
-LEARNING_RATE = 2e-3
+LEARNING_RATE = 1.5e-3
 WARM_UP_STEPS = 100
 COOLING = 0.8  # The share of the time over which the learning rate falls to nothing.
 CHECKPOINT_S = 120

@@ -25,21 +25,21 @@ VARIED = ("noise", "steady", "clatter", "calls", "barks")  # No example of these
 
 # Weight, the kinds of source (any of those after a bar), and which of them have examples.
 SCENES = (
-    (19, "speech speech", "all"),
+    (20, "speech speech", "all"),
     (14, "speech noise", "all"),
     (6, "speech babble|steady|clatter|clatter|calls|barks", "all"),
-    (17, "speech music", "all"),
+    (18, "speech music", "all"),
     (7, "music music|noise", "all"),
     (3, "notes|music notes", "all"),
     (18, "calls|calls|calls|calls|barks|barks|pulses|noise|notes noise|steady", "all"),
     (2, "speech|notes|music notes|speech|pulses noise|notes|music", "all"),
     (1, "notes notes notes notes", "all"),
-    (16, "noise speech", "first"),
-    (10, "babble|steady|music|clatter|clatter|calls|barks|barks speech", "first"),
-    (11, "noise|steady music|notes|calls|calls|calls|barks|clatter|noise|pulses", "first"),
-    (4, "speech|speech|calls|notes|music noise|music|steady|speech", "first"),
+    (21, "noise speech", "first"),
+    (16, "babble|steady|music|clatter|clatter|calls|barks|barks speech", "first"),
+    (14, "noise|steady music|notes|calls|calls|calls|barks|clatter|noise|pulses", "first"),
+    (5, "speech|speech|calls|notes|music noise|music|steady|speech", "first"),
     (1, "speech speech|music noise|steady", "two"),
-    (4, "noise|noise|steady speech|speech|speech|calls|notes", "none"),
+    (6, "noise|noise|steady speech|speech|speech|calls|notes", "none"),
 )
 
 
