@@ -85,4 +85,4 @@ def interpolate(values: Array, known_hz: Array, wanted_hz: Array) -> Array:
     place = np.interp(wanted_hz, known_hz, np.arange(len(known_hz)))
     below = place.astype(np.intp)
     above, fraction = np.minimum(below + 1, len(known_hz) - 1), (place - below).astype(np.float32)
-    return values[..., below] * (1 - fraction) + values[..., above] * fraction
+    return values.take(below, -1) * (1 - fraction) + values.take(above, -1) * fraction  # Indexing would transpose.

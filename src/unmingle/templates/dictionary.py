@@ -52,7 +52,7 @@ def _transposed(model: Templates, cells: Grid) -> Dictionary:
     """Examples never hold every pitch, so each template also comes shifted, under its own unshifted envelope."""
     hertz, templates, usage = model.resolutions[SPANS.index(cells.span)]
     reach = (ENVELOPE_HZ / 2 / np.gradient(hertz)).clip(1, len(hertz)).astype(np.intp)
-    envelope = moving_mean(moving_mean(templates, reach), reach) + nmf.TINY
+    envelope = np.ascontiguousarray(moving_mean(moving_mean(templates, reach), reach)) + nmf.TINY
     detail = interpolate(templates / envelope, hertz, cells.hertz / 2 ** (SEMITONES[:, None] / 12))
     shifted = detail * (interpolate(envelope, hertz, cells.hertz) * cells.weights)[:, None]
     prior = np.outer(np.sqrt(usage), 0.1 ** np.sqrt(np.abs(SEMITONES))).astype(np.float32).ravel()

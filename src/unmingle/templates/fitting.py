@@ -39,7 +39,7 @@ def fit(frames: Array, dictionaries: Sequence[Dictionary]) -> Fit:
     strength = np.einsum("tk,tk->k", activations, activations)
     best = [a + np.argsort(-strength[a:b], kind="stable")[:KEPT] for a, b in pairwise(bounds)]
     kept = np.concatenate(best)
-    activations = activate(frames, templates[kept], activations[:, kept], ITERATIONS)
+    activations = activate(frames, templates[kept], activations.take(kept, 1), ITERATIONS)
     counts = list(map(len, best))
     known = np.repeat([each.known for each in dictionaries], counts)
     return Fit(_completed(templates[kept], known, frames, activations), activations, np.cumsum([0, *counts]))
@@ -70,9 +70,11 @@ def activate(frames: Array, templates: Array, activations: Array, iterations: in
         step = nmf.activation_step(nmf.misfit(frames, activations @ templates), templates, nmf.SPARSITY)
         if 0 < iteration < iterations - 1:
             usage = activations.mean(0)
+            strength = activations * (usage / usage.mean())
             step += nmf.TINY
-            exponent = 1.7 * np.log(step, out=step) + 0.02 * np.log(activations * (usage / usage.mean()))
-            step = np.exp(exponent, out=exponent)
+            np.multiply(np.log(step, out=step), 1.7, out=step)
+            step += np.multiply(np.log(strength, out=strength), 0.02, out=strength)
+            np.exp(step, out=step)
         activations = np.maximum(np.multiply(step, activations, out=step), nmf.TINY, out=step)
     return activations
 
