@@ -313,7 +313,7 @@ def track_of(tmp_path):
         )
 
 
-@pytest.mark.parametrize("band", [tiles.Band(), tiles.Band(0.5, 0.75, 400)])
+@pytest.mark.parametrize("band", [tiles.Viewport(), tiles.Viewport(0.5, 0.75, 400)])
 @pytest.mark.parametrize("step", [1, 64, 1024, 8192])
 def test_a_click_and_a_tone_show_in_their_places_at_any_zoom(track_of, step, band):
     rate, click = 8000, 300_007

@@ -11,9 +11,9 @@ from unmingle.web.history import UNDO_STEPS, History, Tab
 from unmingle.web.names import file_stem, unique
 from unmingle.web.separation import with_speakers
 from unmingle.web.storage import WORK_FILE, Journal, Storage
-from unmingle.web.work import MOST_MARKS, Fader, Gap, Mark, Source, Work
+from unmingle.web.work import MOST_MARKS, Fader, Gap, Mark, SourceRow, Work
 
-FRESH = Work({"a": Source("Source 1", 0, 0)})
+FRESH = Work({"a": SourceRow("Source 1", 0, 0)})
 ONE, OTHER = Tab("one", 0), Tab("other", 0)
 
 
@@ -22,18 +22,18 @@ def marking(key, source="a"):
 
 
 def naming(name):
-    return {"sources": {"a": Source(name, 0, 0)}}
+    return {"sources": {"a": SourceRow(name, 0, 0)}}
 
 
 def test_undo_leaves_what_another_tab_has_changed_or_built_on():
     history = History(FRESH).edit(naming("Ann"), ONE).edit(naming("Bob"), OTHER).undo(ONE)
     assert history.work.sources["a"].name == "Bob"
-    history = history.edit({"sources": {"b": Source("Cy", 1, 1)}}, ONE).edit(marking("m", "b"), OTHER).undo(ONE)
+    history = history.edit({"sources": {"b": SourceRow("Cy", 1, 1)}}, ONE).edit(marking("m", "b"), OTHER).undo(ONE)
     assert (list(history.work.marks), history.work.source_keys()) == (["m"], ["a", "b"])
 
 
 def test_a_mark_does_not_come_back_without_its_source():
-    history = History(FRESH).edit({"sources": {"b": Source("Cy", 1, 1)}, **marking("m", "b")}, OTHER)
+    history = History(FRESH).edit({"sources": {"b": SourceRow("Cy", 1, 1)}, **marking("m", "b")}, OTHER)
     history = history.edit({"marks": {"m": None}}, ONE).edit({"sources": {"b": None}}, OTHER)
     assert history.undo(ONE).work == FRESH
 
@@ -58,7 +58,7 @@ def test_the_history_and_the_marks_are_bounded():
 
 def test_splitting_again_replaces_the_turns_and_keeps_names_and_examples():
     turns = {f"speaker-{number}": [unmingle.Span(number, number + 1)] for number in (1, 2, 3)}
-    work = FRESH.changed({"sources": {"b": Source("door", 1, 1)}, **marking("m", "b")})
+    work = FRESH.changed({"sources": {"b": SourceRow("door", 1, 1)}, **marking("m", "b")})
     work = work.changed(with_speakers(work, turns)[0])
     assert [work.sources[key].name for key in work.source_keys()] == ["Speaker 1", "door", "Speaker 2", "Speaker 3"]
     work = work.changed(naming("Ann"))
@@ -80,7 +80,7 @@ def journal_in(warnings):
 def test_work_of_format_1_opens_with_its_history(tmp_path, journal_in, warnings):
     shutil.copy(Path(__file__).with_name("format-1") / WORK_FILE, tmp_path)
     history = journal_in(tmp_path).history
-    assert history.work.sources == {"a": Source("wren", 0, 0, 0.7)}
+    assert history.work.sources == {"a": SourceRow("wren", 0, 0, 0.7)}
     assert history.work.marks_of("a", "example") == [Mark("a", "example", 0.6, 1.4, 3700, 4700)]
     assert (list(history.work.gaps.values()), history.work.faders["a"]) == ([Gap(2, 2.01)], Fader(-6, mute=True))
     assert history.work.is_on("declip")

@@ -13,3 +13,8 @@ def ignore_progress(share: float) -> None:
 def portion(progress: Progress, start: float, stop: float) -> Progress:
     """The callback for a step that takes the whole from `start` to `stop`."""
     return lambda share: progress(start + share * (stop - start))
+
+
+def portions(progress: Progress, count: int) -> list[Progress]:
+    """The callbacks for `count` steps that each take an equal share."""
+    return [portion(progress, index / count, (index + 1) / count) for index in range(count)]

@@ -10,7 +10,7 @@ from unmingle.dsp.arrays import Array
 from unmingle.dsp.stft import Stft
 from unmingle.io.spans import Span
 
-LEEWAY = 1.5  # Other calls, and the faint edges of the marked ones, may lie a fifth beyond the boxes.
+LEEWAY = 1.5  # Other calls, and the faint edges of the marked ones, may lie this factor beyond the boxes.
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Band:
 
     @classmethod
     def around(cls, marks: Sequence[Span]) -> "Band | None":
-        """None unless every mark is a box."""
+        """The band that holds all the marks, with some leeway. None unless every mark is a box."""
         if not marks or not all(span.is_box for span in marks):
             return None
         low_hz, high_hz = min(span.low_hz for span in marks), max(span.high_hz for span in marks)

@@ -13,7 +13,7 @@ from unmingle.dsp.smoothing import moving_mean
 from unmingle.io.spans import Span, frames_in
 
 UNKNOWN = np.nan
-FAINT = 1e-3  # The claim of a part that is not known to sound, against one that is.
+FAINT = 1e-3  # How much of the freed sound a part gets if it is not known to sound, against one that is.
 SILENT = 0.01  # A source that is less likely than this throughout a stretch is not looked for there.
 HOLD = 12  # In a pause, the parts that sounded within so many frames keep the room's sound.
 
@@ -67,6 +67,8 @@ class Activity:
         first, length = start // self.hop, parts.shape[-1]
         around = self._between(first - HOLD, (start + length) // self.hop + 2 + HOLD)
         known = np.nan_to_num(around)
+        # A part's claim on the freed sound is its probability. Where none sounds, the faint claims decide: first those
+        # of the parts about which nothing is known, and then those of the parts that sound nearby.
         faint = FAINT * np.where(np.isnan(around), 1, moving_mean(known, HOLD) + FAINT)
         claims = known + faint * (1 - known.max(0))
         if background is not None:
@@ -89,10 +91,12 @@ class Activity:
             part += freed * per_sample(claim)
 
     def _reach(self, time_s: float) -> None:
+        """Lengthen the array to cover this time."""
         lacking = int(time_s * self.rate / self.hop) + 2 - self.probabilities.shape[1]
         self.probabilities = np.pad(self.probabilities, [(0, 0), (0, max(lacking, 0))], "edge")
 
     def _between(self, first: int, stop: int) -> Array:
+        """These frames' probabilities. Past either end, the nearest frame stands in."""
         return self.probabilities.take(np.arange(first, stop), axis=1, mode="clip")
 
     def _frames_in(self, spans: Sequence[Span]) -> Array:

@@ -41,7 +41,7 @@ for place, command in enumerate(COMMANDS):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """The exit status: 0, or 1 for bad input, 2 for bad usage, 130 when interrupted, and 141 when unheard."""
+    """The exit status: 0, or 1 for bad input, 2 for bad usage, 130 when interrupted, and 141 for a closed pipe."""
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")  # As dsp/parallel.py does, but before numpy uses Accelerate.
     _interrupt_on_signals()
     try:

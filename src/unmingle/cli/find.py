@@ -58,9 +58,8 @@ def find(
 
     def report(recording: Path, found: "list[unmingle.Occurrence]") -> None:
         for each in found:
-            band = (
-                f"{hertz:.0f}" if each.is_box and hertz < math.inf else "-" for hertz in (each.low_hz, each.high_hz)
-            )
+            edges = each.low_hz, each.high_hz
+            band = [f"{hertz:.0f}" if each.is_box and hertz < math.inf else "-" for hertz in edges]
             say(recording, each.name, f"{each.start_s:.4f}", f"{each.stop_s:.4f}", *band, f"{each.score:.2f}")
         if not found:
             tell(f"found nothing in {recording}")

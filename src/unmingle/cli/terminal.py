@@ -16,22 +16,24 @@ def say(*cells: object) -> None:
 
 
 def tell(text: str) -> None:
+    """One line that is no result, such as a note or an error."""
     print(f"unmingle: {printable(text)}", file=sys.stderr, flush=True)
 
 
 def abandon_output() -> None:
-    """After its reader has gone, so that Python's last flush does not complain."""
+    """Send standard output nowhere once its reader has gone, so that Python's last flush does not complain."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-class _Teller(logging.Handler):
+class _NoteHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         tell(record.getMessage())
 
 
 @contextmanager
 def show_notes() -> Iterator[None]:
-    logger.addHandler(handler := _Teller())
+    """Within this, the library's notes are printed."""
+    logger.addHandler(handler := _NoteHandler())
     try:
         yield
     finally:

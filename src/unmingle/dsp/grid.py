@@ -8,11 +8,13 @@ import numpy as np
 from unmingle.dsp.arrays import Array
 from unmingle.dsp.stft import Stft, power
 
-FRAME_S = 0.064
-SMALLEST_FRAME = 32
+FRAME_S = 0.064  # Long enough to resolve the harmonics of a low voice.
+SMALLEST_FRAME = 32  # In samples.
 BRIEF_S = 0.16  # A sound must last for five hops, or the windows smear it.
 SLOWEST_RATE = 2000  # Slower than this, a frame would hold too few samples.
-SINGLE = 128  # So many bins of one frame are each a cell.
+LOWEST_SLOWED_RATE = 100  # A model's rate must stay among those that a file may have.
+SINGLE = 128  # The lowest bins of a frame, up to this many, each get a cell of their own.
+OCTAVE_CELLS = (32, 32, 16)  # In the first octave above those, in the second, and in each further one.
 
 
 def frame_size(rate: int) -> int:
@@ -25,9 +27,10 @@ def frame_size(rate: int) -> int:
 
 
 def pace_for(durations_s: Array, rate: int) -> int:
-    """How many times shorter than usual the windows must be, for sounds that last so long: a power of two.
+    """The *pace* for sounds of these durations: how many times shorter than usual the windows must be.
 
-    A brief sound is handled as bat detectors handle it, by playing it slower, and all else then stays as it is.
+    It is a power of two. A brief sound is handled as a bat detector handles it, by playing it so many times slower.
+    Everything else can then work as it does for ordinary sounds.
     """
     pace, typical_s = 1, float(np.median(durations_s)) if len(durations_s) else BRIEF_S
     while 0 < pace * typical_s < 0.99 * BRIEF_S and rate / pace >= 2 * SLOWEST_RATE:
@@ -37,7 +40,7 @@ def pace_for(durations_s: Array, rate: int) -> int:
 
 def slowed(rate: int, pace: int) -> int:
     """The rate that samples have when they are played `pace` times slower."""
-    return max(round(rate / pace), 100)
+    return max(round(rate / pace), LOWEST_SLOWED_RATE)
 
 
 @dataclass(frozen=True)
@@ -61,12 +64,14 @@ class Grid:
         """Each cell's first bin. The last cell also takes the bin at half the rate."""
         octaves = [np.arange(SINGLE * self.span)]
         while (low := self.span * SINGLE // 2 << len(octaves)) < self.stft.bins:
-            octaves.append(np.arange(low, 2 * low, low // ((32 if len(octaves) < 3 else 16) * min(self.span, 2))))
+            cells = OCTAVE_CELLS[min(len(octaves), len(OCTAVE_CELLS)) - 1] * min(self.span, 2)
+            octaves.append(np.arange(low, 2 * low, low // cells))
         starts = np.concatenate(octaves)
         return starts[starts < self.stft.bins - 1]
 
     @cached_property
     def widths(self) -> Array:
+        """The number of bins in each cell."""
         return np.diff(self.starts, append=self.stft.bins)
 
     @cached_property
@@ -76,6 +81,7 @@ class Grid:
 
     @cached_property
     def hertz(self) -> Array:
+        """The frequency at the middle of each cell."""
         return ((self.starts + (self.widths - 1) / 2) * self.rate / self.stft.size).astype(np.float32)
 
     def pool(self, values: Array) -> Array:
@@ -101,6 +107,7 @@ class Grid:
 
 @lru_cache(maxsize=64)
 def grid(rate: int, span: int = 1) -> Grid:
+    """One shared `Grid` for each rate and span, so that its tables are computed once."""
     return Grid(rate, span)
 
 
@@ -109,4 +116,5 @@ def interpolate(values: Array, known_hz: Array, wanted_hz: Array) -> Array:
     place = np.interp(wanted_hz, known_hz, np.arange(len(known_hz)))
     below = place.astype(np.intp)
     above, fraction = np.minimum(below + 1, len(known_hz) - 1), (place - below).astype(np.float32)
-    return values.take(below, -1) * (1 - fraction) + values.take(above, -1) * fraction  # Indexing would transpose.
+    # Indexing with an array would give the result in column order, in which later steps are slower.
+    return values.take(below, -1) * (1 - fraction) + values.take(above, -1) * fraction

@@ -11,7 +11,7 @@ from unmingle.dsp.arrays import Array
 
 
 class Session:
-    """It runs on one thread, since callers run several pieces of work side by side.
+    """A network that is ready to run. It uses one thread, since callers run several pieces of work side by side.
 
     `sizes` fixes axes of the graph by name. All arithmetic on their sizes is then done once, when it loads.
     """
@@ -23,11 +23,12 @@ class Session:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # It keeps a plan, and its memory, for every length.
-        options.log_severity_level = 3
+        options.enable_mem_pattern = False  # Or it would keep a plan, and its memory, for every length of input.
+        options.log_severity_level = 3  # Errors only.
         for axis, size in sizes.items():
             options.add_free_dimension_override_by_name(axis, size)
-        self._values = [onnxruntime.OrtValue.ortvalue_from_numpy(each) for each in weights.values()]  # Kept alive.
+        # The session does not own these values, so they must live as long as it does.
+        self._values = [onnxruntime.OrtValue.ortvalue_from_numpy(each) for each in weights.values()]
         options.add_external_initializers(list(weights), self._values)
         self._session = onnxruntime.InferenceSession(graph.read_bytes(), options, ["CPUExecutionProvider"])
 
@@ -35,10 +36,10 @@ class Session:
         return self._session.run(None, inputs)
 
     def shape_of(self, name: str) -> list[int]:
-        """That of an input. The sizes that may vary are names."""
+        """The shape of an input. An axis whose size may vary is given by its name."""
         return next(each.shape for each in self._session.get_inputs() if each.name == name)
 
 
 def read_weights(path: Path) -> dict[str, Array]:
-    """The package stores weights in half precision."""
+    """A file's weights by name, as float32. The package stores them in half precision."""
     return {name: value.astype(np.float32) for name, value in safetensors.numpy.load_file(path).items()}

@@ -38,4 +38,5 @@ def lengths(runs: Array) -> Array:
 
 
 def starting_in(runs: Array, part: slice) -> Array:
+    """The runs that start within `part`."""
     return runs[(part.start <= runs[:, 0]) & (runs[:, 0] < part.stop)]

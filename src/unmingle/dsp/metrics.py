@@ -1,5 +1,7 @@
 """How near an estimate is to the truth, in decibels. Arrays of any shape count as one long signal."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from unmingle.dsp.arrays import Array
@@ -39,3 +41,8 @@ def snr_and_si_sdr(true: float, shared: float, found: float) -> tuple[float, flo
 
 def _products(truth: Array, estimate: Array) -> tuple[float, float, float]:
     return energy(truth), float(np.multiply(truth, estimate, dtype=np.float64).sum()), energy(estimate)
+
+
+def inner_products(blocks: Iterable[Array]) -> Array:
+    """(signals, signals): the inner product of each pair of signals, which come in (signals, length) blocks."""
+    return sum((rows @ rows.T for rows in blocks), np.zeros(()))

@@ -8,11 +8,12 @@ import numpy as np
 
 from unmingle.dsp.arrays import Array
 
-SPARSITY = 2.0
+SPARSITY = 2.0  # λ.
 TINY = 1e-9  # Keeps divisions finite, and products clear of the subnormal numbers that are slow to compute with.
 
 
 def unit(templates: Array) -> Array:
+    """The templates, made positive and scaled to unit norm."""
     templates = np.maximum(templates, TINY)
     return templates / np.sqrt(np.einsum("kc,kc->k", templates, templates))[:, None]
 
@@ -32,7 +33,10 @@ def misfit(frames: Array, fitted: Array) -> Array:
 
 
 def activation_step(ratio: Array, templates: Array, sparsity: float | Array, sums: Array | None = None) -> Array:
-    """The factor that improves each activation, given V / HW. Fixed templates can bring their `sums` over cells."""
+    """The factor that improves each activation, given the `ratio` V / HW.
+
+    A caller whose templates are fixed can pass their `sums` over the cells, which are then not computed again.
+    """
     step = ratio @ templates.T
     step /= (templates.sum(1) if sums is None else sums) + sparsity
     return step

@@ -34,7 +34,7 @@ def cores() -> int:
 
 @contextmanager
 def one_core() -> Iterator[None]:
-    """For a thread that is one worker among several."""
+    """Within this, the calling thread starts no others. It is for a thread that is one worker among several."""
     before, _this_thread.is_worker = getattr(_this_thread, "is_worker", False), True
     try:
         with single_blas():
@@ -44,6 +44,7 @@ def one_core() -> Iterator[None]:
 
 
 def each(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """The result of `work` on each item, in order, computed on as many threads as `cores` allows."""
     items = list(items)
     with single_blas():
         if cores() == 1 or len(items) < 2:
@@ -54,9 +55,9 @@ def each(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
 
 @contextmanager
 def single_blas() -> Iterator[None]:
-    """The limit holds for the whole process, so the last thread out lifts it.
+    """Within this, BLAS runs on one thread. That limit holds for the whole process, so the last thread out lifts it.
 
-    SciPy brings a BLAS of its own, and may be imported at any time, so each new import makes for a new search.
+    SciPy brings a BLAS of its own and may be imported at any time, so each import leads to a new look-up.
     """
     global _holders, _limited
     with _lock:
@@ -75,5 +76,5 @@ def single_blas() -> Iterator[None]:
 
 @lru_cache(maxsize=1)
 def _controller(modules: int) -> ThreadpoolController:
-    """The libraries that are loaded while there are so many `modules`."""
+    """The loaded libraries. The number of `modules` is only the key of the cache, which an import thus renews."""
     return ThreadpoolController()

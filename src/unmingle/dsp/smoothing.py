@@ -3,7 +3,10 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from unmingle.dsp.arrays import Array
+from unmingle.dsp.arrays import Array, ceil_div
+
+KNOTS_A_SECOND, LEAST_KNOT_STEP = 200, 25  # The drift is drawn through so many points, at least so many samples apart.
+KNOT_REACHES = (2, 2, 1)  # Three moving means in turn make a bell, which lets little of the signal through.
 
 
 def moving_mean(values: Array, reach: int | Array, axis: int = -1) -> Array:
@@ -24,7 +27,10 @@ def moving_maximum(values: Array, reach: int) -> Array:
 
 
 def conditioned(samples: Array, rate: int) -> tuple[Array, Array, np.float32, Array]:
-    """A signal, its drift, a scale and an offset. (signal + drift) × scale + offset gives the (..., length) samples."""
+    """Split (..., length) samples into a signal of about unit size, its drift, a scale and an offset.
+
+    (signal + drift) × scale + offset gives the samples back.
+    """
     offset = samples.mean(axis=-1, dtype=np.float64, keepdims=True).astype(np.float32)
     signal = (samples - offset).astype(np.float32, copy=False)
     scale = np.abs(signal).max() or np.float32(1)
@@ -39,17 +45,22 @@ def drift(samples: Array, rate: int) -> Array:
 
     Such drift can be far stronger than the signal, and would leak over every bin of a short window.
     """
-    length, step = samples.shape[-1], max(rate // 200, 25)
-    blocks = -(-length // step)
+    length, step = samples.shape[-1], max(rate // KNOTS_A_SECOND, LEAST_KNOT_STEP)
+    blocks = ceil_div(length, step)
     padding = [(0, 0)] * (samples.ndim - 1)
     padded = np.pad(samples, [*padding, (0, blocks * step - length)], "symmetric")
-    rising = (np.arange(step, dtype=np.float32) + 0.5) / step
-    ramps = np.stack([1 - rising, rising])
-    halves = padded.reshape(*samples.shape[:-1], blocks, step) @ (ramps.T * (2 / step))
+    # A knot lies between two blocks, and is the mean under a triangle: one block's rising half and the next's falling.
+    halves = padded.reshape(*samples.shape[:-1], blocks, step) @ (ramps(step).T * (2 / step))
     ending = np.concatenate([halves[..., :1, 0], halves[..., 1]], axis=-1)
     starting = np.concatenate([halves[..., 0], halves[..., -1:, 1]], axis=-1)
     knots = (ending + starting) / 2
-    for reach in (2, 2, 1):
+    for reach in KNOT_REACHES:
         knots = moving_mean(knots, reach)
-    lines = np.stack([knots[..., :-1], knots[..., 1:]], axis=-1) @ ramps
+    lines = np.stack([knots[..., :-1], knots[..., 1:]], axis=-1) @ ramps(step)
     return lines.reshape(*samples.shape[:-1], -1)[..., :length]
+
+
+def ramps(step: int) -> Array:
+    """(2, step): the falling and the rising half of a triangular window. (start, end) @ ramps is a straight line."""
+    rising = (np.arange(step, dtype=np.float32) + 0.5) / step
+    return np.stack([1 - rising, rising])

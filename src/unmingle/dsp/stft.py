@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from unmingle.dsp.arrays import Array
+from unmingle.dsp.arrays import Array, ceil_div
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,10 @@ class Stft:
 
     def count(self, length: int) -> int:
         """The number of frames for `length` samples: the last is centred at or past the end."""
-        return -(-length // self.hop) + 1
+        return ceil_div(length, self.hop) + 1
 
     def analyse(self, samples: Array) -> Array:
+        """From (..., length) samples to complex (..., frames, bins) spectra."""
         return self.transform(self.frames(samples))
 
     def frames(self, samples: Array) -> Array:
@@ -43,7 +44,10 @@ class Stft:
         return sliding_window_view(padded, self.size, axis=-1)[..., :: self.hop, :]
 
     def transform(self, frames: Array) -> Array:
-        """The spectra of (..., size) frames. numpy stays in single precision only when it normalises."""
+        """The spectra of (..., size) frames.
+
+        numpy stays in single precision only when it normalises, so the window is scaled up to undo that.
+        """
         return np.fft.rfft(frames * (self.window * self.size), norm="forward")
 
     def inverse(self, spectra: Array) -> Array:
@@ -60,7 +64,8 @@ class Stft:
         return self.overlap_add(frames)[..., kept] / coverage[kept]
 
     def overlap_add(self, frames: Array) -> Array:
-        count, layers = frames.shape[-2], -(-self.size // self.hop)
+        """The sum of (..., frames, size) frames, each one hop after the last."""
+        count, layers = frames.shape[-2], ceil_div(self.size, self.hop)
         total = np.zeros((*frames.shape[:-2], count + layers - 1, self.hop), frames.dtype)
         for layer in range(layers):
             piece = frames[..., layer * self.hop : (layer + 1) * self.hop]
@@ -74,7 +79,7 @@ def fast_size(length: int) -> int:
     `scipy.fft.next_fast_len` gives sizes that are no faster (within 3%). Importing it would add 40 ms to the start of
     every command of the default method, which has no other use for `scipy.fft`.
     """
-    return min(odd << (-(-length // odd) - 1).bit_length() for odd in (1, 3, 5, 9, 15, 25, 27, 45))
+    return min(odd << (ceil_div(length, odd) - 1).bit_length() for odd in (1, 3, 5, 9, 15, 25, 27, 45))
 
 
 def power(spectra: Array) -> Array:

@@ -10,11 +10,13 @@ from unmingle.io.decoding import Recording
 from unmingle.progress import Progress, portion
 
 FRAMES = 768  # In a chunk: 25 s, which is long enough to learn the rest from.
-FEWEST_FRAMES = 48
+FEWEST_FRAMES = 48  # However many channels and parts there are.
 MOST_SAMPLES = 3_000_000  # Over all channels and parts.
+OVERLAPS = 24  # In the length of a chunk: so a full one shares a second with the next.
 
 
 def chunk_length(recording: Recording, parts: int = 2) -> int:
+    """The samples in a chunk, in whole frames: as many as fit in memory when each channel becomes so many `parts`."""
     hop = grid(recording.rate).stft.hop
     return hop * int(np.clip(MOST_SAMPLES // (hop * recording.channels * parts), FEWEST_FRAMES, FRAMES))
 
@@ -39,7 +41,7 @@ def pieces(blocks: Iterable[Array], length: int, overlap: int = 0, slack: int = 
 
 def overlap_of(length: int) -> int:
     """The samples over which chunks of this length fade into each other."""
-    return length // 24
+    return length // OVERLAPS
 
 
 def in_chunks(

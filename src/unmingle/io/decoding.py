@@ -13,7 +13,7 @@ from unmingle.io.containers import opened, sound_track
 from unmingle.io.metadata import Extras, read_metadata
 from unmingle.io.paths import PathLike, explained
 from unmingle.io.track import BLOCK_SAMPLES as BLOCK_SAMPLES
-from unmingle.io.track import Track
+from unmingle.io.track import SoundTrack
 from unmingle.log import note
 
 SOUND_SUFFIXES = {".wav", ".w64", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".aif", ".aiff", ".caf", ".wma"}
@@ -27,7 +27,7 @@ class Recording:
     rate: int
     channels: int
     blocks: Callable[[], Iterator[Array]]  # Gives (channels, length) float32 samples, in blocks of any length.
-    length_hint: int  # A header's word for it: good for progress bars only.
+    length_hint: int  # In samples, as the header states it. That may be wrong, or 0.
     path: Path | None = None
     layout: str | None = None  # FFmpeg's name for it, such as "5.1".
     tags: Mapping[str, str] = field(default_factory=dict)  # The usual names are in lower case.
@@ -48,18 +48,19 @@ def open_recording(path: PathLike) -> Recording:
     path = Path(path)
     with opened(path) as container:
         stream = sound_track(path, container)
-        track = Track(path, container, stream)
+        track = SoundTrack(path, container, stream)
         tags, extras = read_metadata(path, container, stream, track.clock.start_s)
         length = int((container.duration or 0) / av.time_base * track.rate)
     return Recording(
-        str(path), track.rate, track.channels, track.blocks, length, path, track.layout, tags, False, extras
+        str(path), track.rate, track.channels, track.blocks, length, path, track.layout, tags, extras=extras
     )
 
 
 def audio_files(folder: Path, leaving: Path | None = None, also: str | None = None) -> list[Path]:
     """The audio under `folder`, in order, without the subfolder `leaving`, and with files whose suffix is `also`.
 
-    A damaged WAV counts, so that it is reported, and notes do not.
+    A file with an audio suffix is included even if it cannot be opened, so that its damage gets reported. Any other is
+    included only if it opens as audio.
     """
     found, strays = list[Path](), list[Path]()
     for path in _files_under(folder, leaving):

@@ -16,10 +16,10 @@ from unmingle.io.decoding import Recording
 from unmingle.io.formats import FLOAT, FORMATS, LOSSY
 from unmingle.io.paths import atomic
 from unmingle.io.stamps import tag_for
-from unmingle.io.writer import Encoding, Writer
+from unmingle.io.writer import EncoderSettings, Writer
 from unmingle.log import note
 
-Files = Mapping[Path, str]  # Where each file is written, and the tag that unmingle knows it by.
+TaggedPaths = Mapping[Path, str]  # Where each file is written, and the tag that unmingle knows it by.
 
 LOSSY_CEILING = 0.995  # Decoders differ a little, so ours must stay this far under full scale.
 LOSSY_HEADROOM = 10 ** (-1 / 20)  # Codecs overshoot, by another amount at each gain, so each attempt aims 1 dB lower.
@@ -64,7 +64,7 @@ def write(blocks: Iterable[Array], like: Recording, destination: Destination) ->
     suffix, depth = destination.encoding()
     if suffix == "mov" and like.extras.film and like.extras.film.is_lossless:
         depth = depth or 24  # A camera's or an editor's file has more editing ahead of it.
-    encoding = Encoding(like, suffix, depth)
+    encoding = EncoderSettings(like, suffix, depth)
     _check_size(encoding)
     with ExitStack() as stack:  # All the files are complete before they get their names, which they get in order.
         partials = [Path(stack.enter_context(atomic(path)).name) for path in destination.paths[::-1]][::-1]
@@ -98,7 +98,7 @@ class _Spool:
             yield np.frombuffer(self._file.read(4 * int(np.prod(shape))), np.float32).reshape(shape) * np.float32(gain)
 
 
-def _write_unclipped(blocks: Iterable[Array], spool: _Spool, files: Files, encoding: Encoding) -> None:
+def _write_unclipped(blocks: Iterable[Array], spool: _Spool, files: TaggedPaths, encoding: EncoderSettings) -> None:
     gain = 1.0
 
     def spooled() -> Iterator[Array]:
@@ -121,7 +121,7 @@ def _write_unclipped(blocks: Iterable[Array], spool: _Spool, files: Files, encod
         note(f"turned the output down by {-20 * np.log10(gain):.2f} dB {why}; float WAV needs no gain")
 
 
-def _attempt(blocks: Iterable[Array], files: Files, encoding: Encoding, *, is_first: bool) -> float:
+def _attempt(blocks: Iterable[Array], files: TaggedPaths, encoding: EncoderSettings, *, is_first: bool) -> float:
     """Write the files, and return the peak that a lossy codec gives back, as a share of what it may be.
 
     The first attempt gives up as soon as that clips. A later one goes on, to find how much lower the gain must be.
@@ -147,7 +147,7 @@ def _attempt(blocks: Iterable[Array], files: Files, encoding: Encoding, *, is_fi
         return peak()
 
 
-def _note_changes(encoding: Encoding, left_out: list[str]) -> None:
+def _note_changes(encoding: EncoderSettings, left_out: list[str]) -> None:
     like, suffix = encoding.like, encoding.suffix
     if encoding.rate != like.rate:
         note(f"converted {like.name} from {like.rate} to {encoding.rate} Hz, since {suffix} lacks that rate")
@@ -160,17 +160,17 @@ def _note_changes(encoding: Encoding, left_out: list[str]) -> None:
         note(f"left out what {suffix} cannot hold of {like.name}: {', '.join(left_out)}")
 
 
-def _check_size(encoding: Encoding) -> None:
+def _check_size(encoding: EncoderSettings) -> None:
     """Refuse before the work what would be refused during it. A header may be wrong, so the samples are counted."""
     like = encoding.like
     if not _fits(encoding, like.length_hint) and not _fits(encoding, sum(each.shape[1] for each in like.blocks())):
         raise _too_long(encoding)
 
 
-def _fits(encoding: Encoding, length: int) -> bool:
+def _fits(encoding: EncoderSettings, length: int) -> bool:
     most = encoding.format.most_bytes
     return not most or length * encoding.like.channels * (encoding.depth or 0) // 8 <= most - HEADER_BYTES
 
 
-def _too_long(encoding: Encoding) -> UnmingleError:
+def _too_long(encoding: EncoderSettings) -> UnmingleError:
     return UnmingleError(f"{encoding.like.name} would pass {encoding.suffix}'s limit of 4 GiB; write WAV or FLAC")

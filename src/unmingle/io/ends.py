@@ -24,7 +24,7 @@ MATROSKA_SEGMENT = bytes.fromhex("18538067")
 
 
 def is_whole(path: Path) -> bool:
-    """Whether a file that unmingle wrote still has its end. One that a user has shortened in an editor does."""
+    """Whether a file that unmingle wrote has not been cut off. One that was shortened in an editor is whole."""
     if (is_cut := is_cut_short(path)) is not None or path.suffix.lower() != ".flac":
         return not is_cut
     with opened(path) as container:  # FLAC states its length in samples, and its last packet must reach that.
@@ -39,7 +39,7 @@ def is_whole(path: Path) -> bool:
 
 
 def is_cut_short(path: Path) -> bool | None:
-    """By the sizes that the container states, or None for formats that state none."""
+    """Whether a file is shorter than its container states. None for the formats that state no size."""
     with open_to_read(path) as file:
         head, size = file.read(HEAD_BYTES), file.seek(0, os.SEEK_END)
         match head[:4]:

@@ -8,11 +8,13 @@ import numpy as np
 from unmingle.dsp.arrays import Array
 from unmingle.dsp.intervals import lengths, merge
 from unmingle.io.decoding import Recording
-from unmingle.io.spans import Span
+from unmingle.io.spans import Span, sample_ranges
 
 
 @dataclass(frozen=True, eq=False)
 class Excerpt:
+    """Some stretches of a recording, end to end, and where each came from."""
+
     samples: Array  # (channels, length)
     rate: int
     stretches: Array  # (count, 2): the samples of the recording that it holds.
@@ -46,12 +48,7 @@ class Excerpt:
 
     def runs(self, spans: Sequence[Span]) -> Array:
         """(count, 2): the samples of the excerpt that each span covers, which may be none."""
-        return self.place(in_samples(spans, self.rate))
-
-
-def in_samples(spans: Sequence[Span], rate: int) -> Array:
-    """(count, 2) starts and stops, as floats, since a mistyped time may not fit in an integer."""
-    return np.array([span.frames(rate) for span in spans], float).reshape(-1, 2)
+        return self.place(sample_ranges(spans, self.rate))
 
 
 def longest_s(recording: Recording) -> float:

@@ -10,9 +10,9 @@ from av.container import InputContainer, OutputContainer
 from av.stream import Discard, Stream
 
 from unmingle.errors import UnmingleError
+from unmingle.io.clock import LONGEST_OVERLAP_S
 from unmingle.io.containers import is_cover, pictures, sound_track
 from unmingle.io.metadata import Film, lasting
-from unmingle.io.timeline import LONGEST_OVERLAP_S
 
 
 class Copier:

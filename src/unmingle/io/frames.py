@@ -84,8 +84,8 @@ class Reader:
             if is_lost:
                 self.losses.skipped_bytes += skipped
                 frame_s = frames[0].samples / frames[0].sample_rate
-                pace = (len(sizes) > CONSTANT_SIZES and self._lost_s_a_byte()) or decoded_s / good_bytes
-                time_s += round(skipped * pace / frame_s) * frame_s
+                s_a_byte = (len(sizes) > CONSTANT_SIZES and self._lost_s_a_byte()) or decoded_s / good_bytes
+                time_s += round(skipped * s_a_byte / frame_s) * frame_s
             sizes.add(end - start)
             good_bytes, good_end = good_bytes + end - start, end
             for frame in frames:

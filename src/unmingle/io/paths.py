@@ -34,6 +34,7 @@ def explained(path: PathLike, verb: str) -> Iterator[None]:
 
 
 def open_to_read(path: Path, most_bytes: int | None = None) -> BufferedReader:
+    """Open a plain file, of at most `most_bytes` if that is given, or raise an error that says why not."""
     with explained(path, "read"):
         if path.exists() and not path.is_file():
             raise UnmingleError(f"{path} is {'a folder' if path.is_dir() else 'a pipe or a device'}, not a file")
@@ -90,7 +91,7 @@ def write_bytes(path: PathLike, content: bytes, *, overwrite: bool) -> None:
 
 
 def check_free(outputs: Iterable[Path], inputs: Iterable[PathLike] = (), *, overwrite: bool) -> None:
-    """Refuse, before any work, to replace an input, or anything else without leave."""
+    """Refuse, before any work, outputs that would replace an input, or without `overwrite` any existing file."""
     kept = {_identity(Path(path)) for path in inputs} - {None}
     for path in outputs:
         with explained(path, "write"):

@@ -55,21 +55,34 @@ class Span:
     def is_box(self) -> bool:
         return self.low_hz > 0 or self.high_hz < math.inf
 
+    @property
+    def duration_s(self) -> float:
+        return self.stop_s - self.start_s
+
     def frames(self, rate: int) -> tuple[int, int]:
         """The first frame and the one after the last, each the nearest to its time."""
         return round(self.start_s * rate), round(self.stop_s * rate)
 
 
+def times_of(spans: Iterable[Span]) -> Array:
+    """(count, 2) starts and stops, in seconds."""
+    return np.array([(span.start_s, span.stop_s) for span in spans]).reshape(-1, 2)
+
+
+def sample_ranges(spans: Iterable[Span], rate: int) -> Array:
+    """(count, 2) starts and stops, in samples. They are floats, since a mistyped time may not fit in an integer."""
+    return np.array([span.frames(rate) for span in spans], float).reshape(-1, 2)
+
+
 def merged(spans: Iterable[Span], rate: int) -> list[tuple[int, int]]:
     """The frames that the spans cover, as sorted ranges that do not touch."""
-    runs = np.array([span.frames(rate) for span in spans], float).reshape(-1, 2)  # A time may not fit in an integer.
+    runs = sample_ranges(spans, rate)
     return [(int(start), int(stop)) for start, stop in merge(runs[lengths(runs) > 0])]
 
 
 def frames_in(spans: Iterable[Span], hop_s: float, count: int) -> Array:
     """Which of `count` frames, `hop_s` apart from time 0 on, lie in one of the spans."""
-    times = np.array([(span.start_s, span.stop_s) for span in spans]).reshape(-1, 2)
-    return mask_of(np.ceil(np.minimum(times / hop_s, count)).astype(np.intp), count)
+    return mask_of(np.ceil(np.minimum(times_of(spans) / hop_s, count)).astype(np.intp), count)
 
 
 def parse_seconds(text: str) -> float | None:

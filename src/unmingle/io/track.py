@@ -13,12 +13,12 @@ from av.container import InputContainer
 from unmingle import limits
 from unmingle.dsp.arrays import Array
 from unmingle.errors import UnmingleError
+from unmingle.io.clock import DRIFT_S, clock_of, on_time
 from unmingle.io.containers import declared_s, is_cover
 from unmingle.io.conversion import Converter
 from unmingle.io.ends import is_cut_short, ogg_length
 from unmingle.io.frames import Losses, Reader
-from unmingle.io.timeline import DRIFT_S, clock_of, on_time
-from unmingle.log import note
+from unmingle.log import first_few, note
 
 BLOCK_SAMPLES = 1 << 18  # Over all channels.
 MOST_NAMED = 5  # Of the places in one note.
@@ -27,7 +27,7 @@ OGG_LOSS_S = 60  # A last page that claims to be further than this past the last
 PLAUSIBLE = 8  # The bit rate of one stretch of an MP3 is within this factor of the whole file's.
 
 
-class Track:
+class SoundTrack:
     """The sound track `stream` of the file at `path`. It notes what is amiss once, however often it is read."""
 
     def __init__(self, path: Path, container: InputContainer, stream: av.AudioStream) -> None:
@@ -51,6 +51,7 @@ class Track:
             yield block
 
     def _placed(self) -> Iterator[Array]:
+        """The blocks, with silence where sound is missing, and without the sound that comes twice for the same time."""
         reader = Reader(self._path, self._format, lambda: self._lost_s_a_byte)
         report, surplus = _Report(self._path, self.rate, self.channels), 0
         for piece in self._converted(on_time(reader, self.clock), report):
@@ -120,9 +121,9 @@ class Track:
         lengths_s = [each.frame.samples / each.frame.sample_rate for each in reader]
         decoded_s, skipped = sum(lengths_s), reader.losses.skipped_bytes
         padding_s = max(lengths_s) / 2  # On average. FFmpeg trims the last frame only if it has counted all the others.
-        pace = (self._stated_stop_s - decoded_s + padding_s) / skipped
+        s_a_byte = (self._stated_stop_s - decoded_s + padding_s) / skipped
         usual = decoded_s / (self._path.stat().st_size - skipped)
-        return pace if usual / PLAUSIBLE < pace < usual * PLAUSIBLE else None
+        return s_a_byte if usual / PLAUSIBLE < s_a_byte < usual * PLAUSIBLE else None
 
 
 def _stated_stop_s(path: Path, container: InputContainer, stream: av.AudioStream) -> float | None:
@@ -185,13 +186,16 @@ class _Report:
     is_cut: bool = False
 
     def sounds(self, rate: int, channels: int) -> None:
+        """Take note of the format of the frames that start here."""
         if (rate, channels) != (self.rate, self.channels) and not self.first_change:
-            self.first_change = f"{rate} Hz and {channels} channel{'s' * (channels > 1)} at {self._s(self.position)} s"
+            self.first_change = (
+                f"{rate} Hz and {channels} channel{'s' * (channels > 1)} at {self._seconds(self.position)} s"
+            )
 
     def note(self) -> None:
         lead = sum(stop for start, stop in self.gaps if not start)
         if lead > DRIFT_S * self.rate:  # Most videos' sound starts a moment after the picture.
-            note(f"{self.path} has no sound before {self._s(lead)} s, so that stretch is silence")
+            note(f"{self.path} has no sound before {self._seconds(lead)} s, so that stretch is silence")
         if gaps := [(start, stop) for start, stop in self.gaps if start]:
             note(f"{self.path} has damaged or missing sound, which is taken as silence: {self._places(gaps)}")
         if self.overlaps:
@@ -199,11 +203,10 @@ class _Report:
         if self.first_change:
             note(f"{self.path} changes to {self.first_change}, and is converted to what it starts with")
         if self.is_cut:
-            note(f"{self.path} is cut short or damaged, and ends at {self._s(self.position)} s")
+            note(f"{self.path} is cut short or damaged, and ends at {self._seconds(self.position)} s")
 
     def _places(self, spans: list[tuple[int, int]]) -> str:
-        named = ", ".join(f"{self._s(start)} to {self._s(stop)} s" for start, stop in spans[:MOST_NAMED])
-        return named + f" and {len(spans) - MOST_NAMED} more" * (len(spans) > MOST_NAMED)
+        return first_few([f"{self._seconds(start)} to {self._seconds(stop)} s" for start, stop in spans], MOST_NAMED)
 
-    def _s(self, position: int) -> str:
+    def _seconds(self, position: int) -> str:
         return f"{position / self.rate:.2f}"

@@ -24,7 +24,7 @@ from unmingle.io.stamps import tagged
 
 
 @dataclass(frozen=True)
-class Encoding:
+class EncoderSettings:
     """How a recording is written in the format of one suffix."""
 
     like: Recording
@@ -60,7 +60,7 @@ class Writer:
     largest sample so far that a lossy codec gives back, which can be well over the largest that it got.
     """
 
-    def __init__(self, path: Path, encoding: Encoding, tag: str, stack: ExitStack) -> None:
+    def __init__(self, path: Path, encoding: EncoderSettings, tag: str, stack: ExitStack) -> None:
         self.peak = 0.0
         self._path, self._encoding, self._position = path, encoding, 0
         self._rate, self._layout = encoding.rate, av.AudioLayout(encoding.layout)

@@ -20,9 +20,10 @@ from unmingle.io.paths import PathLike, check_free, folded, partial_of
 from unmingle.jobs.examples import listed
 from unmingle.jobs.job import Job, Result, stem_of
 from unmingle.jobs.workers import processes
-from unmingle.progress import Progress, ignore_progress, portion
+from unmingle.progress import Progress, ignore_progress, portion, portions
 
-IN_FLIGHT = 256  # Each waiting task holds a copy of the models.
+IN_FLIGHT = 256  # No more tasks are submitted at once, since each one that waits holds a copy of the models.
+PREPARING = 0.1  # On the progress bar, preparing the job counts as this much of one file.
 
 
 @dataclass(frozen=True)
@@ -74,25 +75,34 @@ def batch(
         raise UnmingleError("resuming needs an output folder to look in")
     paths = [Path(each) for each in listed(inputs)]
     plan = _plan(job, paths, out, format, depth)
-    in_folder = defaultdict[Path, list[Path]](list)
-    for file in () if job.writes_one_file else map(Path.resolve, [*job.files, *(file for file, _ in plan)]):
-        in_folder[file.parent].append(file)
+    read = [*job.files, *(file for file, _ in plan)]
+    read_in = _by_folder([] if job.writes_one_file else read)
     tasks = [
-        _Task(file, to, resume, overwrite, in_folder[to.paths[0].parent.resolve()] if to else ()) for file, to in plan
+        _Task(file, to, resume, overwrite, read_in[to.paths[0].parent.resolve()] if to else ()) for file, to in plan
     ]
     outputs = [path for task in tasks if task.destination for path in task.destination.paths]
-    check_free(outputs, [*job.files, *(task.file for task in tasks)], overwrite=overwrite or resume)
-    job.prepare(portion(progress, 0, lead := 0.1 / len(tasks)))
-    progress = portion(progress, lead, 1)
+    check_free(outputs, read, overwrite=overwrite or resume)
+
+    prepared = PREPARING / len(tasks)
+    job.prepare(portion(progress, 0, prepared))
+    progress = portion(progress, prepared, 1)
     if executor is None and min(jobs, len(tasks)) == 1:
-        shares = (portion(progress, index / len(tasks), (index + 1) / len(tasks)) for index in range(len(tasks)))
+        shares = portions(progress, len(tasks))
         return (_attempt(job, task, share) for task, share in zip(tasks, shares, strict=True))
-    return _spread(job, tasks, executor, progress) if executor else _spread_here(job, tasks, jobs, progress)
+    return _run_on(job, tasks, executor, progress) if executor else _run_in_processes(job, tasks, jobs, progress)
+
+
+def _by_folder(files: Sequence[Path]) -> defaultdict[Path, list[Path]]:
+    found = defaultdict[Path, list[Path]](list)
+    for file in map(Path.resolve, files):
+        found[file.parent].append(file)
+    return found
 
 
 def _plan(
     job: Job[Result], inputs: list[Path], out: PathLike | None, format: str | None, depth: int | None
 ) -> list[tuple[Path, Destination | None]]:
+    """Each file among the `inputs`, with its destination. Two files that would share one are refused."""
     if not inputs:
         raise UnmingleError("there are no recordings to work on")
     places: list[tuple[Path, Path]] = []  # Each file, and its folder within the output.
@@ -118,6 +128,7 @@ def _plan(
 
 
 def _attempt(job: Job[Result], task: _Task, progress: Progress = ignore_progress) -> Outcome[Result]:
+    """Run the job on one file. Bad input becomes the outcome's error."""
     with log.collecting() as collected:
         try:
             recording = open_recording(task.file)
@@ -133,6 +144,7 @@ def _attempt(job: Job[Result], task: _Task, progress: Progress = ignore_progress
 
 
 def _is_done(job: Job[Result], destination: Destination, overwrite: bool) -> bool:
+    """Whether `resume` may skip a file. Without `overwrite`, an output that something else made is an error."""
     if foreign := job.foreign(destination):
         if overwrite:
             return False
@@ -146,12 +158,12 @@ def _is_done(job: Job[Result], destination: Destination, overwrite: bool) -> boo
     return not cut and job.is_complete(existing, destination)
 
 
-def _spread_here(job: Job[Result], tasks: list[_Task], jobs: int, progress: Progress) -> Iterator[Outcome[Result]]:
-    """A process that is ended has no time to remove its partial files, so that is done here."""
+def _run_in_processes(job: Job[Result], tasks: list[_Task], jobs: int, progress: Progress) -> Iterator[Outcome[Result]]:
+    """Run the tasks in `jobs` processes. One that is ended cannot remove its partial files, so that is done here."""
     unfinished = {task.file: task.destination.paths for task in tasks if task.destination}
     try:
         with processes(min(jobs, len(tasks))) as pool:
-            for outcome in _spread(job, tasks, pool, progress):
+            for outcome in _run_on(job, tasks, pool, progress):
                 if not outcome.error:
                     unfinished.pop(outcome.file, None)
                 yield outcome
@@ -161,7 +173,8 @@ def _spread_here(job: Job[Result], tasks: list[_Task], jobs: int, progress: Prog
                 partial_of(path).unlink()
 
 
-def _spread(job: Job[Result], tasks: list[_Task], executor: Executor, progress: Progress) -> Iterator[Outcome[Result]]:
+def _run_on(job: Job[Result], tasks: list[_Task], executor: Executor, progress: Progress) -> Iterator[Outcome[Result]]:
+    """Run the tasks on an executor, and give their outcomes in the order in which they finish."""
     waiting, running = iter(tasks), dict[Future[Outcome[Result]], _Task]()
     finished = SimpleQueue[Future[Outcome[Result]]]()
     try:
@@ -184,15 +197,18 @@ def _spread(job: Job[Result], tasks: list[_Task], executor: Executor, progress: 
 
 
 def _submit(executor: Executor, job: Job[Result], task: _Task) -> Future[Outcome[Result]]:
-    """With absolute paths, since a worker may have another working folder."""
+    """Submit a task with its paths made absolute, since a worker may have another working folder."""
     destination = task.destination and replace(task.destination, paths=[p.absolute() for p in task.destination.paths])
     try:
-        return executor.submit(_attempt_alone, job, replace(task, file=task.file.absolute(), destination=destination))
+        return executor.submit(
+            _attempt_on_one_core, job, replace(task, file=task.file.absolute(), destination=destination)
+        )
     except Exception as error:  # The executor has broken down. Dask's errors for that have no narrower class.
         (failed := Future[Outcome[Result]]()).set_exception(error)
         return failed
 
 
-def _attempt_alone(job: Job[Result], task: _Task) -> Outcome[Result]:
+def _attempt_on_one_core(job: Job[Result], task: _Task) -> Outcome[Result]:
+    """What a worker runs. The other cores belong to the other workers."""
     with parallel.one_core():
         return _attempt(job, task)

@@ -1,10 +1,9 @@
 """A job is one task with its models and settings fixed, to be run on any number of recordings."""
 
-import hashlib
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields, is_dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -19,8 +18,9 @@ from unmingle.io import encoding
 from unmingle.io.decoding import Recording, open_recording
 from unmingle.io.encoding import Destination
 from unmingle.io.formats import FORMATS
-from unmingle.io.paths import PathLike, check_free, open_to_read, sparing
+from unmingle.io.paths import PathLike, check_free, sparing
 from unmingle.io.stamps import stamp_in
+from unmingle.jobs.digest import digest
 from unmingle.jobs.leftovers import remove_leftovers
 from unmingle.progress import Progress, ignore_progress, portion
 
@@ -66,15 +66,20 @@ class Job(ABC, Generic[Result]):
             return None
 
     def stamped(self, destination: Destination, sound: Path | Audio) -> Destination:
-        """With a stamp that is equal for equal input, models, settings and version, and so for equal output."""
-        content = _digest(sound)
-        stamp = f"unmingle {_digest([content, self._fingerprint, destination.depth])[:24]}"
-        first = destination.paths[0]  # Parts are audio files in a folder that is their mixture's alone.
+        """The destination with its *stamp*: a hash of the input, the models, the settings and the version.
+
+        Equal stamps mean equal output, which is how `resume` knows that a file is done.
+        """
+        content = digest(sound)
+        stamp = f"unmingle {digest([content, self._fingerprint, destination.depth])[:24]}"
+        # Parts are audio files in a folder that is named after their mixture. They are also tagged with that mixture,
+        # so that a later run can remove those that it no longer makes.
+        first = destination.paths[0]
         are_parts = not self.writes_one_file and first.parent.name == stem_of(sound) and first.suffix[1:] in FORMATS
-        return replace(destination, stamp=stamp, mixture=_digest([content, stem_of(sound)]) if are_parts else "")
+        return replace(destination, stamp=stamp, mixture=digest([content, stem_of(sound)]) if are_parts else "")
 
     def foreign(self, destination: Destination) -> list[Path]:
-        """The files at a stamped destination that this job did not make of this recording."""
+        """The files at a stamped destination that have another stamp, or none."""
         return [
             path for path in destination.paths if os.path.lexists(path) and self.stamp_of(path) != destination.stamp
         ]
@@ -87,10 +92,10 @@ class Job(ABC, Generic[Result]):
         overwrite: bool,
         inputs: Sequence[Path],
     ) -> Result:
-        """`run`, into a stamped destination, at which files may have appeared since it was found free.
+        """Call `run` with a stamped destination. Files may have appeared there since it was found to be free.
 
-        Without `overwrite`, none is replaced but this job's own. With it, the mixture's earlier parts go too, unless
-        they are among the `inputs`.
+        Without `overwrite`, no file is replaced unless this same job made it. With `overwrite`, the mixture's earlier
+        parts are removed too, unless they are among the `inputs`.
         """
         if not overwrite:
             check_free(self.foreign(destination), overwrite=False)
@@ -102,7 +107,7 @@ class Job(ABC, Generic[Result]):
 
     @cached_property
     def _fingerprint(self) -> str:
-        return _digest([unmingle.__version__, type(self).__name__, self.settings()])
+        return digest([unmingle.__version__, type(self).__name__, self.settings()])
 
     def place(self, sound: Sound, out: PathLike, format: str | None, depth: int | None) -> Destination:
         """The destination when `sound` is the only input."""
@@ -147,24 +152,11 @@ def paths_among(*given: object) -> list[Path]:
 
 
 def stem_of(sound: Sound) -> str:
-    """What a sound's outputs are named after. A file called `...wav` must not send them to the folder above."""
+    """What a sound's outputs are named after.
+
+    The stem of a file called `...wav` is `..`, which would name the folder above, so such a file keeps its suffix.
+    """
     if isinstance(sound, Audio):
         return "mixture"
     stem = Path(sound).stem
     return stem if stem.strip(".") else Path(sound).name
-
-
-def _digest(value: object) -> str:
-    if isinstance(value, Path):
-        with open_to_read(value) as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    if isinstance(value, np.ndarray):
-        return hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()
-    if isinstance(value, Audio):
-        value = [value.samples, value.rate]
-    elif is_dataclass(value):
-        value = [getattr(value, each.name) for each in fields(value)]
-    elif isinstance(value, Mapping):
-        value = sorted(value.items())
-    text = " ".join(map(_digest, value)) if isinstance(value, list | tuple) else ascii(value)
-    return hashlib.sha256(text.encode()).hexdigest()

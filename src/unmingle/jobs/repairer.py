@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
-import numpy as np
-
 from unmingle.dsp.arrays import Array
 from unmingle.io.chunks import pieces
 from unmingle.io.decoding import Recording
@@ -35,6 +33,7 @@ class Repairer(Job[Repair]):
             self.cast.learn(progress)
 
     def prior(self, recording: Recording) -> Prior | None:
+        """What the examples say of the sound, if there are any."""
         return self.cast.models(recording)[0].prior if self.cast else None
 
 
@@ -50,6 +49,7 @@ class Window:
     is_last: bool
 
     def damage(self, start: int, stop: int, kind: Kind, samples: int, restored: bool = True) -> Damage:
+        """The damage from sample `start` of this window to `stop`, at its time in the recording."""
         start_s, stop_s = (self.start + start) / self.rate, (self.start + stop) / self.rate
         return Damage(start_s, stop_s, self.channel, kind, samples, restored)
 
@@ -72,7 +72,8 @@ def in_windows(
         total = max(recording.length_hint, start + end)
         for channel, samples in enumerate(chunk):
             chunk[channel] = mend(Window(samples, channel, start, wanted, recording.rate, following is None))
-            progress((start + np.interp(channel + 1, [0, len(chunk)], [wanted.start, wanted.stop]).item()) / total)
+            reached = wanted.start + (wanted.stop - wanted.start) * (channel + 1) / len(chunk)
+            progress((start + reached) / total)
         yield chunk[None, :, wanted]
         start, carried = start + length, chunk[:, -2 * context :]
     progress(1)

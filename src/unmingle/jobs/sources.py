@@ -12,12 +12,12 @@ from unmingle.errors import UnmingleError
 from unmingle.io.decoding import Recording
 from unmingle.io.paths import PathLike, file_name, folded
 from unmingle.io.spans import Span
-from unmingle.jobs.examples import expand, gather, listed
+from unmingle.jobs.examples import expand, gather_clips, listed
 from unmingle.methods import DEFAULT, method_named
 from unmingle.methods.protocol import Clips, MethodName
 from unmingle.models.container import is_container
 from unmingle.models.model import Model, load
-from unmingle.progress import Progress, ignore_progress, portion
+from unmingle.progress import Progress, ignore_progress, portions
 
 Source = Model | Audio | PathLike | Span
 """A model or its file; examples, as an Audio, a file or a folder; or a time range of the mixture."""
@@ -29,8 +29,8 @@ REST = "rest"
 
 
 @dataclass(eq=False)
-class Given:
-    """All that was given under one name."""
+class SourceInput:
+    """All that the user gave under one source's name: a model, or else example `sounds` and `spans` of the mixture."""
 
     name: str
     model: Model | None = None
@@ -40,7 +40,7 @@ class Given:
     def clips(self, mixture: Recording | None = None) -> Clips:
         if self.spans and mixture is None:
             raise UnmingleError(f"{self.name} is given as a time range, and there is no recording to take it from")
-        return gather(self.name, self.sounds, self.spans, mixture)
+        return gather_clips(self.name, self.sounds, self.spans, mixture)
 
 
 class Cast:
@@ -56,10 +56,10 @@ class Cast:
         fewest: int = 1,
     ) -> None:
         self.files: list[Path] = []
-        by_name: dict[str, Given] = {}
+        by_name: dict[str, SourceInput] = {}
         for name, source in [*_named(sources), *_named(labels)]:
             file_name(name)
-            given = by_name.setdefault(folded(name), Given(name))
+            given = by_name.setdefault(folded(name), SourceInput(name))
             if given.name != name:
                 raise UnmingleError(f"the names {given.name!r} and {name!r} would share a file; rename one")
             self._add(given, source)
@@ -83,7 +83,7 @@ class Cast:
         return [each.name for each in self.members]
 
     def part_names(self, rest: bool) -> list[str]:
-        """With one source there is always a rest."""
+        """The sources' names, and last the rest's if there is one. With a single source there always is."""
         if not rest and len(self.members) > 1:
             return self.names
         self.algorithm.require("rest")
@@ -94,8 +94,7 @@ class Cast:
     def learn(self, progress: Progress = ignore_progress, *, voices: bool = False) -> None:
         """Learn, once, each source that does not depend on the mixture. With `voices`, a voice gets its signature."""
         waiting = [each for each in self.members if each.sounds and not each.spans and not each.model]
-        for index, each in enumerate(waiting):
-            share = portion(progress, index / len(waiting), (index + 1) / len(waiting))
+        for each, share in zip(waiting, portions(progress, len(waiting)), strict=True):
             each.model = learn_clips(each.name, each.clips(), self.method, share, voice=voices)
             each.sounds = [sound.absolute() if isinstance(sound, Path) else sound for sound in each.sounds]
 
@@ -107,7 +106,7 @@ class Cast:
             for each in self.members
         ]
 
-    def _add(self, given: Given, source: Source) -> None:
+    def _add(self, given: SourceInput, source: Source) -> None:
         if isinstance(source, str | os.PathLike) and not Path(source).is_dir() and is_container(Path(source)):
             self.files.append(Path(source))
             source = load(source)
@@ -132,7 +131,7 @@ def learn_clips(
     *,
     voice: bool = False,
 ) -> Model:
-    """With `voice`, the model also gets a signature if the clips are of one."""
+    """The model of gathered examples. With `voice`, it also gets a signature if they are of somebody's voice."""
     chosen = method_named(method)
     signature = signature_of(clips.samples, clips.rate) if voice and chosen.can("activity") else None
     return Model(name, chosen.learn(clips, window_s, progress), clips.seconds, voice=signature)
@@ -159,6 +158,7 @@ def default_name(sound: object) -> str:
 
 
 def _named(sources: Sources) -> Iterator[tuple[str, Source]]:
+    """Each source with its name: its key in a mapping, its own, its file's, or else one from its position."""
     if isinstance(sources, Mapping):
         yield from ((str(name), each) for name, given in sources.items() for each in _listed(given))
         return

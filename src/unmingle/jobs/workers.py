@@ -16,7 +16,7 @@ from unmingle.errors import UnmingleError
 from unmingle.log import note
 
 MOST_ON_WINDOWS = 61  # It cannot wait on more processes at once.
-CONNECT_S = 10
+CONNECT_S = 10  # How long a scheduler may take to answer.
 WATCH_S = 2  # Between two looks at a cluster's workers.
 
 
@@ -35,7 +35,7 @@ def processes(count: int) -> Iterator[Executor]:
 
 
 def _start_worker(parent: Connection) -> None:
-    """Ctrl-C reaches every process of the group, and ends a worker at once. So does the closing of `parent`."""
+    """Make a worker end at once on Ctrl-C, which reaches every process of the group, and when `parent` is closed."""
 
     def end_with_parent() -> None:
         with suppress(EOFError, OSError):
@@ -74,6 +74,7 @@ def cluster(address: str) -> Iterator[Executor]:
 
 
 def _watch(client: Any, address: str, finished: threading.Event) -> None:
+    """Give a note each time that the cluster is left without workers, until the batch has `finished`."""
     had_workers = True
     while not finished.is_set():
         with suppress(Exception):  # The tasks report a lost scheduler.

@@ -75,6 +75,6 @@ def _outliers(powers: Array, background: int, usual: float, crest: float) -> lis
 
 
 def _crest(model: Templates) -> float:
-    """The power of the examples' loudest moments over that of their usual peaks. The states record both."""
+    """The power of the examples' loudest moments over that of their usual peaks, as the model's states record them."""
     powers = model.states @ np.gradient(model.states_hz)
     return float(powers.max() / np.quantile(powers, USUAL, weights=model.states_usage, method="inverted_cdf"))

@@ -18,17 +18,19 @@ from unmingle.io.paths import PathLike, open_to_read, write_bytes
 
 VERSION = 2  # It adds optional fields to format 1, and changes none.
 SUFFIX = ".unmingle"
-KEY = "unmingle"
+KEY = "unmingle"  # Of the header, in the safetensors metadata.
 
 Fields = Mapping[str, Array | int | float]
 
 
 def is_container(path: Path) -> bool:
+    """Whether a file is one of these, by its suffix or by the start of its header, which follows an 8-byte length."""
     with open_to_read(path) as file:
         return path.suffix.lower() == SUFFIX or file.read(64)[8:].startswith(b'{"__metadata__":{"unmingle"')
 
 
 def save(path: PathLike, kind: str, fields: Fields, *, overwrite: bool) -> None:
+    """Write arrays and numbers by name. `kind` is a method's name, or "tuned"."""
     arrays = {name: np.ascontiguousarray(value) for name, value in fields.items() if isinstance(value, np.ndarray)}
     numbers = {name: value for name, value in fields.items() if name not in arrays}
     header = {"format": VERSION, "kind": kind, "numbers": numbers, "sha256": digest(fields)}
@@ -55,7 +57,7 @@ def load(path: Path) -> tuple[str, Fields]:
 
 @contextmanager
 def checking(path: Path) -> Iterator[None]:
-    """Whatever a wrong header or array trips over means a damaged file."""
+    """Within this, any error that a wrong header or array can cause is reported as a damaged file."""
     try:
         yield
     except SafetensorError as error:
@@ -72,6 +74,7 @@ def checking(path: Path) -> Iterator[None]:
 
 
 def digest(fields: Fields) -> str:
+    """The checksum of the fields. docs/model-format.md defines it, and it must never change."""
     total = hashlib.sha256()
     for name, value in sorted(fields.items()):
         is_array = isinstance(value, np.ndarray)

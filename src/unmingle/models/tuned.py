@@ -11,6 +11,7 @@ from unmingle.methods.refiner.runtime import Refiner, shipped
 from unmingle.models import container
 
 NETWORK = 1  # The graph that the weights fit. A later graph gets a new number, and this one stays in the package.
+LARGEST_WEIGHT = 100  # No trained weight comes near this.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,7 +36,7 @@ class Tuned:
                 raise UnmingleError(f"{path} is from a newer version (network {fields['network']}); upgrade unmingle")
             weights = {name: np.asarray(fields[name]) for name in shipped().weights}
             for name, known in shipped().weights.items():
-                if weights[name].shape != known.shape or np.abs(weights[name]).max() > 100:
+                if weights[name].shape != known.shape or np.abs(weights[name]).max() > LARGEST_WEIGHT:
                     raise ValueError(f"{name} does not fit the network")
             return cls(Refiner(weights), float(fields["gain_db"]), int(fields["steps"]))
 
@@ -44,6 +45,7 @@ class Tuned:
 
 
 def choose_refiner(fast: bool, tuned: Tuned | PathLike | None) -> Refiner | None:
+    """The network that the options `fast` and `tuned` ask for: none, a tuned one, or the shipped one."""
     if tuned is None:
         return None if fast else shipped()
     if fast:

@@ -32,7 +32,7 @@ def plot_finds(recording: Sound, finds: Sequence[Span], path: PathLike, *, overw
     """
     sound = as_recording(recording)
     duration_s = sum(block.shape[1] for block in sound.blocks()) / sound.rate
-    usual_s = float(np.median([each.stop_s - each.start_s for each in finds] or [0])) or duration_s
+    usual_s = float(np.median([each.duration_s for each in finds] or [0])) or duration_s
     rows = int(np.clip(np.ceil(duration_s / (CALLS_IN_A_ROW * usual_s)), 1, MOST_ROWS))
     top_hz = min(1.5 * max((each.high_hz for each in finds), default=np.inf), sound.rate / 2)
     with drawing(path, (14, 1.2 + 1.7 * rows), overwrite=overwrite) as figure:

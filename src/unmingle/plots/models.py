@@ -9,14 +9,14 @@ from matplotlib.figure import Figure
 from unmingle.dsp.arrays import Array
 from unmingle.io.paths import PathLike
 from unmingle.log import printable
-from unmingle.methods.templates.model import Templates
+from unmingle.methods.templates.model import LEVEL, Templates
 from unmingle.models.model import Model
 from unmingle.plots.figures import ACCENT, INK, drawing
 
 if TYPE_CHECKING:
     from unmingle.methods.ica import Basis
 
-SHOWN = 8
+SHOWN = 8  # Basis functions in a row of the picture.
 
 
 def plot_model(model: Model, path: PathLike, *, overwrite: bool) -> None:
@@ -36,7 +36,7 @@ def _draw_templates(figure: Figure, prior: Templates) -> None:
         axes[window].set(title=f"Templates of the {window} window", xlabel="most used first", ylabel="Hz")
         axes[window].set_yscale("function", functions=(lambda f: np.sqrt(np.abs(f)), np.square))
         axes[window].set_ylim(0, hertz[-1])
-    _draw_spectrum(axes["spectrum"], prior.short_hz, prior.profile[0])
+    _draw_spectrum(axes["spectrum"], prior.short_hz, prior.profile[LEVEL])
 
 
 def _draw_basis(figure: Figure, basis: "Basis") -> None:

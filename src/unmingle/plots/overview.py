@@ -20,8 +20,13 @@ class Overview:
     peaks: Array  # (columns,): the largest magnitude of a sample.
     decibels: Array  # (columns, bins)
 
+    @property
+    def times_s(self) -> Array:
+        return np.linspace(0, self.duration_s, len(self.peaks))
+
 
 def overview(recording: Recording) -> Overview:
+    """Each column holds the greatest of `group` frames. Whenever there are too many, neighbours merge in pairs."""
     stft = Stft(size := frame_size(recording.rate) // 2, size // 2)
     columns, group, length = np.zeros((0, stft.bins + 1), np.float32), 1, 0
     waiting = columns

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from unmingle.audio import Sound, as_recording
 from unmingle.dsp.arrays import Array
 from unmingle.io.decoding import Recording
+from unmingle.io.excerpts import Excerpt
 from unmingle.io.paths import PathLike
 from unmingle.plots.figures import ACCENT, INK, drawing
 from unmingle.plots.overview import overview
@@ -15,7 +16,8 @@ from unmingle.repair.damage import Damage, Repair
 from unmingle.repair.timescale import in_samples
 
 CLOSE_VIEWS = 3
-LEFT = "#8a8a8a"
+UNREPAIRED = "#8a8a8a"  # The colour of damage that was left as it is.
+PEAK_MARGIN_S, GAP_MARGIN_S = 0.008, 0.003  # A close view shows at least this much on each side.
 
 
 def plot_repair(damaged: Sound, repair: Repair, path: PathLike, *, overwrite: bool = False) -> None:
@@ -32,9 +34,8 @@ def plot_repair(damaged: Sound, repair: Repair, path: PathLike, *, overwrite: bo
 def _draw_whole(axes: Axes, before: Recording, after: Recording, damage: Sequence[Damage]) -> None:
     for recording, colour, label in (after, ACCENT, "restored"), (before, INK, "damaged"):
         view = overview(recording)
-        times = np.linspace(0, view.duration_s, len(view.peaks))
-        axes.fill_between(times, -view.peaks, view.peaks, color=colour, lw=0, label=label)
-    for restored, colour, label in (True, ACCENT, ""), (False, LEFT, "too long to fill"):
+        axes.fill_between(view.times_s, -view.peaks, view.peaks, color=colour, lw=0, label=label)
+    for restored, colour, label in (True, ACCENT, ""), (False, UNREPAIRED, "too long to fill"):
         if spans := [(each.start_s, each.stop_s - each.start_s) for each in damage if each.restored == restored]:
             axes.broken_barh(spans, (0, 0.04), transform=axes.get_xaxis_transform(), color=colour, label=label)
     count = sum(each.samples for each in damage if each.restored)
@@ -49,9 +50,9 @@ def _draw_close(axes: Axes, before: Recording, after: Recording, damage: Damage)
     start, stop = round(damage.start_s * rate), round(damage.stop_s * rate)
     if damage.kind == "clipping":  # A stretch can last seconds, so show its highest peak.
         start += int(np.abs(_excerpt(after, damage.channel, start, stop)).argmax())
-        stop, margin = start, in_samples(0.008, rate)
+        stop, margin = start, in_samples(PEAK_MARGIN_S, rate)
     else:
-        margin = max((stop - start) // 2, in_samples(0.003, rate))
+        margin = max((stop - start) // 2, in_samples(GAP_MARGIN_S, rate))
     start, stop = max(start - margin, 0), stop + margin
     for recording, colour in (after, ACCENT), (before, INK):
         samples = _excerpt(recording, damage.channel, start, stop)
@@ -63,9 +64,4 @@ def _draw_close(axes: Axes, before: Recording, after: Recording, damage: Damage)
 
 
 def _excerpt(recording: Recording, channel: int, start: int, stop: int) -> Array:
-    parts, position = [], 0
-    for block in recording.blocks():
-        parts.append(block[channel, max(start - position, 0) : stop - position].copy())
-        if (position := position + block.shape[1]) >= stop:
-            break
-    return np.concatenate(parts)
+    return Excerpt.read(recording, np.array([[start, stop]])).samples[channel]

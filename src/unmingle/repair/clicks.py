@@ -20,17 +20,21 @@ from unmingle.repair.timescale import in_samples
 from unmingle.repair.toeplitz import autocorrelation, whitener
 
 LONGEST_S = 0.002
+"""Of a click. Longer damage cannot be told from a sound."""
 NEARBY_S = 0.015
-"""More than the period of a low voice."""
+"""A click is compared with this much on each side, which is more than the period of a low voice."""
 ORDER = 24
+"""Of the whitening filter."""
 SUSPECT = 12.0
-"""Times the median error."""
+"""An error of this many times the median one is a suspect."""
 PROMINENCE = 3.5
-"""Times the largest error nearby."""
+"""A click's error is at least this many times the largest one nearby."""
+STARTED, MENDED = 2, 1.5
+"""A click starts where the error passes so many times the largest nearby, and is mended once it is under so many."""
 ONSET = 2.0
 """Sound that is this many times louder afterwards was struck: a mallet clicks, and leaves a pure tone."""
 FAINTEST = 0.3
-"""Times the RMS of the audio. Lips and raindrops make true clicks, but faint ones."""
+"""The least size of a click, against the RMS of the audio. Lips and raindrops make true clicks, but faint ones."""
 CUT_OFF = 10.0
 """Sound that is this many times fainter afterwards was switched off, as a beep is."""
 STRONG, STRONG_SHARE = 1000.0, 0.3
@@ -66,6 +70,7 @@ def find_clicks(samples: Array, rate: int) -> Array:
 
 
 def _suspects(samples: Array, size: int) -> Array:
+    """Which samples the whitening filter of their own frame, of `size` samples, predicts far worse than the others."""
     padded = np.pad(samples, (ORDER, -len(samples) % size), "edge")
     frames = sliding_window_view(padded, size + ORDER)[::size]
     correlations = autocorrelation(frames * np.hanning(size + ORDER), ORDER + 1)
@@ -84,14 +89,14 @@ def _examine(excerpt: Array, longest: int, nearby: int) -> _Candidate | None:
     usual = max(np.abs(errors[:nearby]).max(), np.abs(errors[-nearby:]).max(), 1e-6)
     if np.abs(errors[nearby:-nearby]).max() < max(PROMINENCE * usual, FAINTEST):
         return None
-    start = nearby + int(np.argmax(np.abs(errors[nearby:-nearby]) > 2 * usual))
+    start = nearby + int(np.argmax(np.abs(errors[nearby:-nearby]) > STARTED * usual))
     middle = errors[start : start + longest + ORDER]
     effects = scipy.linalg.convolution_matrix(taps, longest)[: len(middle)]
     # Each further sample that is replaced takes one more orthogonal component out of the errors.
     basis = np.linalg.qr(effects)[0]
     components = middle @ basis
     left = middle[:, None] - np.cumsum(basis * components, axis=1)
-    enough = np.flatnonzero(np.abs(left).max(axis=0) <= 1.5 * usual)
+    enough = np.flatnonzero(np.abs(left).max(axis=0) <= MENDED * usual)
     if not enough.size:
         return None
     count, size = int(enough[0]) + 1, np.abs(middle).max()

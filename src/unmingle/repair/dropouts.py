@@ -8,20 +8,29 @@ from unmingle.repair.timescale import in_samples
 from unmingle.repair.toeplitz import autocorrelation, whitener
 
 FEWEST = 4
-"""Equal samples. Shorter runs occur by chance, and if they do break the sound they are found as clicks."""
+"""Equal samples in a dropout. Shorter runs occur by chance, and if they break the sound they are found as clicks."""
 LONGEST_S = 1.0
 """A longer silence is a pause."""
 SURPRISE = 8
 """Chance must give a run less than once in 10 to this power."""
+MOST_REPEATS = 0.1
+"""Sound that repeats more than this share of its samples is too coarse to show a dropout."""
 ORDER = 16
-EDGE_S = 0.004
-SURROUNDINGS_S = 0.5
+"""Of the filter that predicts whether the run's first sample is still intact."""
+EDGE_S, SURROUNDINGS_S = 0.004, 0.5
+"""How much is looked at on each side of a run: right beside it, and all around it."""
+EXTREME = 0.01
+"""A held value that is within this share of the range from an extreme is clipping."""
+FADED, FADED_OUT = 0.1, 0.01
+"""Sound has faded if its level beside the run is under the first share of that nearby, or the second of all around."""
 SHORTEST_REST_S = 0.005
 """No beeper rests for less between its beeps."""
 LONGEST_BEEP = 12
 """Times the rest beside it. A tone that sounds for longer was meant to go on, and so has dropped out."""
 LONE_BEEP_S = 0.6
 """A longer tone is a beep only if others of its length come with it."""
+BEEP_JITTER = 0.01
+"""Beeps are of one length to within this share."""
 BEEP_RIPPLE = 0.03
 """The level of a beep varies by less than this share. That of a voice or an instrument varies by more."""
 
@@ -46,7 +55,7 @@ def find_dropouts(samples: Array, rate: int) -> Array:
         return (began[last] - began[first] + 0.05) / (moved[last] - moved[first] + 1)
 
     share = np.maximum(repeat_share(runs[:, 0] - edge, runs[:, 0]), repeat_share(runs[:, 1] - 1, runs[:, 1] + edge))
-    runs = runs[(share < 0.1) & ((lengths(runs) - 1) * np.log10(share) < -SURPRISE)]
+    runs = runs[(share < MOST_REPEATS) & ((lengths(runs) - 1) * np.log10(share) < -SURPRISE)]
     runs = runs[~_between_beeps(samples, runs, rate)]
     runs = runs[np.array([_breaks_in(samples, start, stop, edge, rate) for start, stop in runs.tolist()], bool)]
     runs[:, 0] += np.array([_ends_intact(samples[max(start - 8 * edge, 0) : start + 1]) for start in runs[:, 0]], bool)
@@ -66,7 +75,7 @@ def _between_beeps(samples: Array, runs: Array, rate: int) -> Array:
     def is_rest(start: int, length: int) -> bool:
         index = int(np.searchsorted(silences[:, 0], start))
         near = lengths(bursts[max(index - 1, 0) : index + 3])
-        keeps_time = (np.abs(np.diff(near)) <= 0.01 * near[1:]).any()
+        keeps_time = (np.abs(np.diff(near)) <= BEEP_JITTER * near[1:]).any()
         longest = LONGEST_BEEP * length if keeps_time else min(LONGEST_BEEP * length, in_samples(LONE_BEEP_S, rate))
         for first, last in bursts[index : index + 2].tolist():
             is_cut_short = (first == 0 or last == len(samples)) and last - first < length  # Too little to judge.
@@ -88,6 +97,7 @@ def _is_even(burst: Array) -> bool:
 
 
 def _breaks_in(samples: Array, start: int, stop: int, edge: int, rate: int) -> bool:
+    """Whether a run cuts the sound off, and is not a slow wave's turn, a clipped peak or a pause."""
     value, reach = samples[start], in_samples(SURROUNDINGS_S, rate)
     before, after = samples[max(start - reach, 0) : start][::-1], samples[stop : stop + reach]
     # A slow wave rests on one step of the quantiser as it turns. Its steps on either side are then small too.
@@ -97,11 +107,12 @@ def _breaks_in(samples: Array, start: int, stop: int, edge: int, rate: int) -> b
         return False
     # Clipping holds a value too, but one that nothing around goes beyond.
     beyond = np.r_[before, after] - value
-    if min(beyond.max(), -beyond.min()) <= 0.01 * np.ptp(beyond):
+    if min(beyond.max(), -beyond.min()) <= EXTREME * np.ptp(beyond):
         return False
     # Sound fades into a pause, and out of it; a dropout cuts it off at about its full level on both sides.
     for side in before, after:
-        if _level(side[: edge // 4]) < 0.1 * _level(side[: 4 * edge]) or _level(side[:edge]) < 0.01 * _level(side):
+        is_fading = _level(side[: edge // 4]) < FADED * _level(side[: 4 * edge])
+        if is_fading or _level(side[:edge]) < FADED_OUT * _level(side):
             return False
     return True
 

@@ -31,11 +31,24 @@ GROUP_S = 0.1
 MODELS = ((0.65, 2.2), (1.0, 4.5), (1.6, 4.0))
 """The fillings of these models are averaged: the order, and the context on each side, over the basic order."""
 
+SKETCH_MODEL = (0.75, 3.0)
+"""The same for the first, rough filling, from which those all start."""
+WINDOW_REACH_S = 0.3
+"""The sparsest window is found from this much on each side."""
 ORDER_PER_WINDOW = 0.28
+"""The basic order, over the length of that window."""
 ORDER_PER_GAP = (1.1, 50.0)
 """The basic order's limits. A filter must span its gap, and for a few samples a long one only costs time."""
 GAP_TRUST = 0.3
+"""In fitting the filter, the weight of a filled sample against that of an intact one."""
 EXAMPLE_SHARE = 0.001
+"""In the same fit, the weight of the examples' spectrum against that of the audio."""
+VARIANCE_REACH_S, LEAST_VARIANCE = 0.006, 0.05
+"""v is a mean over this time on each side. It is relative to its median, and has this much added."""
+FILTER_STEPS, FILLING_STEPS = 10, 200
+"""The most steps of conjugate gradients, for the filter and for the samples."""
+TOLERANCE = 0.1
+"""A step that gains less than this share of one typical squared error is lost in the filling's own uncertainty."""
 
 
 def is_fillable(length: Array | int, rate: int) -> Array:
@@ -60,6 +73,7 @@ def fill_gaps(samples: Array, gaps: Array, rate: int, wanted: slice, examples: E
 
 
 def _groups(gaps: Array, span: int) -> Iterator[Array]:
+    """The gaps in groups, each of those that start within `span` samples of its first."""
     while len(gaps):
         count = np.searchsorted(gaps[:, 0], gaps[0, 0] + span)
         yield gaps[:count]
@@ -67,6 +81,7 @@ def _groups(gaps: Array, span: int) -> Iterator[Array]:
 
 
 def _excerpt(values: Array, start: int, stop: int, beyond: float) -> Array:
+    """`values[start:stop]`, filled up with `beyond` where that reaches past either end."""
     inside = values[max(start, 0) : stop]
     return np.pad(inside, (max(-start, 0), stop - max(start, 0) - len(inside)), constant_values=beyond)
 
@@ -76,7 +91,8 @@ def _fill_group(
 ) -> Array:
     """The samples from the start of the group's first gap to the end of its last."""
     start, stop = int(group[0, 0]), int(group[-1, 1])
-    near = slice(max(start - in_samples(0.3, rate), 0), stop + in_samples(0.3, rate))
+    reach = in_samples(WINDOW_REACH_S, rate)
+    near = slice(max(start - reach, 0), stop + reach)
     intact = samples[near][~missing[near]].astype(np.float64)
     if not intact.size or not np.ptp(intact):
         return np.full(stop - start, intact[0] if intact.size else 0.0)
@@ -99,7 +115,7 @@ def _fill_group(
         neighbourhood = _Neighbourhood(signal[cut], known[cut], unknown[cut], outside[cut], taps, rate, examples)
         return neighbourhood, slice(reach, -reach)
 
-    first, _ = around(0.75, 3.0)
+    first, _ = around(*SKETCH_MODEL)
     margin = (len(signal) - len(first.signal)) // 2
     signal[margin:-margin] = first.sketch()
     fillings = [neighbourhood.refine()[span] for neighbourhood, span in (around(*model) for model in MODELS)]
@@ -107,7 +123,11 @@ def _fill_group(
 
 
 class _Neighbourhood:
-    """The audio that one model sees, with the gap at its centre."""
+    """The audio that one model sees, with the gap at its centre.
+
+    Three masks describe its samples: the `known` ones are intact, the `unknown` ones are to be solved for, and those
+    `outside` lie past an end of the recording or in a gap that is too long to fill.
+    """
 
     def __init__(
         self,
@@ -162,7 +182,11 @@ class _Neighbourhood:
 
             inverse = block_inverse([column])
             taps[1:] += conjugate_gradients(
-                lambda change: normal(np.r_[0, change]), -normal(taps), lambda v: inverse(np.r_[0, v])[1:], 10, 0
+                lambda change: normal(np.r_[0, change]),
+                -normal(taps),
+                lambda v: inverse(np.r_[0, v])[1:],
+                FILTER_STEPS,
+                0,
             )
         self._fill(taps, 1 / variance)
         return self.signal
@@ -171,9 +195,9 @@ class _Neighbourhood:
         """The local mean square of the `measured` errors over its median, drawn straight across the others."""
         if not measured.any():
             return np.ones(len(errors))
-        local = moving_mean(errors[measured] ** 2, in_samples(0.006, self.rate))
+        local = moving_mean(errors[measured] ** 2, in_samples(VARIANCE_REACH_S, self.rate))
         typical = np.median(local) + 1e-4 * local.mean() + 1e-30
-        return np.interp(np.arange(len(errors)), np.flatnonzero(measured), local / typical) + 0.05
+        return np.interp(np.arange(len(errors)), np.flatnonzero(measured), local / typical) + LEAST_VARIANCE
 
     def _examples_power(self, size: int, weights: Array) -> Array | float:
         """The power spectrum of the examples' nearest likeness to the signal. It joins the fit as further audio."""
@@ -206,9 +230,8 @@ class _Neighbourhood:
         columns = {length: first_column(correlation[:length]) for length in set(lengths(runs).tolist())}
         blocks = block_inverse([columns[length] for length in lengths(runs).tolist()])
         balance = weights[: len(signal)][unknown] ** -0.5
-        # A step that gains less than one typical squared error is lost in the filling's own uncertainty.
         errors = np.fft.irfft(response * np.fft.rfft(signal, size), size)[: len(signal)]
-        tolerance = 0.1 * float(np.median(weights[: len(signal)] * errors**2))
+        tolerance = TOLERANCE * float(np.median(weights[: len(signal)] * errors**2))
         signal[unknown] += conjugate_gradients(
-            curvature, -gradient(signal), lambda v: balance * blocks(balance * v), 200, tolerance
+            curvature, -gradient(signal), lambda v: balance * blocks(balance * v), FILLING_STEPS, tolerance
         )

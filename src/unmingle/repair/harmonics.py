@@ -9,10 +9,10 @@ harmonic, so the estimate comes from the pauses, and carries on under the words.
 
 import numpy as np
 
-from unmingle.dsp.arrays import Array
+from unmingle.dsp.arrays import Array, ceil_div
 from unmingle.dsp.smoothing import moving_mean
 from unmingle.dsp.stft import fast_size, power
-from unmingle.repair.lines import Spectrogram, Tone, follow
+from unmingle.repair.lines import Spectrogram, Tone, follow_tone
 
 STEP_S = 0.02
 """The amplitudes are measured about this often, which resolves the gaps between syllables."""
@@ -33,10 +33,10 @@ DOUBT = 4.0
 
 def waveform(samples: Array, rate: int, tone: Tone, frames: Spectrogram) -> Array:
     """The part of one channel's `samples` that is `tone`, given their `long_frames`."""
-    path = moving_mean(follow(frames, tone), 1)
+    path = moving_mean(follow_tone(frames, tone), 1)
     # Over whole periods, the triangular window of a step has a double zero at every other harmonic.
     step = round(np.ceil(max(STEP_S * tone.hertz, 1) - 0.25) * rate / path.mean())
-    count, per_s = -(-len(samples) // step), rate / step
+    count, per_s = ceil_div(len(samples), step), rate / step
     hertz = np.interp(np.arange(count * step), frames.centres, path)
     phase = (np.cumsum(hertz) * (2 * np.pi / rate)).reshape(count, step)
     highest = tone.orders[-1] + tone.unseen

@@ -18,7 +18,7 @@ FRAME_S = 0.128
 SHORTEST_S = 1.0
 """The least audio in which a floor can be found."""
 BAND = 32
-"""Bins. A band's level is their lower quartile, which a few partials do not move."""
+"""The bins in a band. Its level is their lower quartile, which a few partials do not move."""
 QUARTILE = -np.log(0.75)
 """The lower quartile of a noise's power in a bin, over its mean."""
 REACH = 2
@@ -26,7 +26,7 @@ REACH = 2
 LOWEST, LOW = 0.05, 0.3
 """Quantiles of a band's level over time. If there is a floor, both lie on it."""
 FLAT, SLOPING = 1.25, 1.5
-"""The ratio of those two for steady noise, and that above which nothing is taken for noise."""
+"""The ratio of those two quantiles for steady noise, and the ratio above which nothing is taken for noise."""
 TOP_HZ, TOP_SHARE, SLACK = 7000.0, 0.43, 1.3
 """A floor is no steeper than pink noise, give or take the slack, up to this frequency or this share of the rate.
 
@@ -36,6 +36,8 @@ BIAS = 1.15
 """The mean level of steady noise, over its LOW quantile."""
 OVERSUBTRACTION, LEAST_GAIN = 1.2, 0.1
 """Both keep the noise's chance peaks from standing out as chirps."""
+LONE_SHARE = 0.25
+"""A bin counts by its mean over the frames nearby, or by this share of its own power if that is more."""
 
 
 def _transform(rate: int) -> Stft:
@@ -64,6 +66,6 @@ def hiss_of(samples: Array, rate: int, floor: Array) -> Array:
     spectra = stft.analyse(samples - np.float32(samples.mean(dtype=np.float64)))
     ratios = np.minimum(np.abs(spectra) / (floor + 1e-30), 1e6) ** 2
     # A bin that is far over the floor speaks for itself. A fainter one needs its neighbours in time.
-    ratios = np.maximum(moving_mean(ratios, REACH, axis=0), ratios / 4)
+    ratios = np.maximum(moving_mean(ratios, REACH, axis=0), ratios * LONE_SHARE)
     spectra *= OVERSUBTRACTION / np.maximum(ratios, OVERSUBTRACTION / (1 - LEAST_GAIN))
     return stft.synthesise(spectra, len(samples))

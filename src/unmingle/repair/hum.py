@@ -12,13 +12,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from unmingle.dsp.arrays import Array
 from unmingle.repair.harmonics import waveform
-from unmingle.repair.lines import DRIFT, Spectrogram, Tone, follow, long_frames
+from unmingle.repair.lines import DRIFT, Spectrogram, Tone, follow_tone, long_frames
 
 MAINS_HZ = (50.0, 60.0)
 MOST_HARMONICS = 160  # Up to 8 kHz or more. Time grows with them, and what is above is faint.
 UNSEEN = 10  # Tracking finds, in the pauses, harmonics of the mains that are too faint to show as lines.
-MOST_TONES = 16
-LOWEST_HZ = 15.0
+FIRST_HARMONICS = 12  # The mains are first looked for among these, where a mistuning does not yet confuse the orders.
+MOST_TONES = 16  # Other than the mains. Each one takes a pass over the samples.
+LOWEST_HZ = 15.0  # What lies lower is drift.
 SHORTEST_S, SHORTEST_TRACKED_S = 1.5, 0.3
 """The least audio in which a tone can be found, and the least from which a known one can be taken."""
 
@@ -28,6 +29,10 @@ CELL = 0.003
 """Lines are looked for in cells this wide, as a share of their frequency, so that they can drift a little."""
 NEIGHBOURS = 10
 """The cells on each side that show a line's background."""
+BACKGROUND = 0.3
+"""The quantile of those that is taken for it, since other lines may be among them."""
+BETWEEN = 0.2
+"""The background of a harmonic is taken this share of the mains' frequency below it and above it."""
 PROMINENCE, MAINS_PROMINENCE = 10.0, 5.0
 """A line's power over its background. Several lines in the mains' pattern need less."""
 MAINS_RIPPLE = 2.2
@@ -39,6 +44,7 @@ FOREGROUND = 0.03
 BAND_BINS, STEADY = 64, 2.0
 """In a band of so many bins, a steady noise stays under this many times its usual power."""
 WIDEST_LINE_HZ = 8.0
+"""The furthest from its usual frequency that a drifting line is taken to reach."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +95,7 @@ def hum_of(samples: Array, rate: int, tones: Sequence[Tone]) -> Array:
 def _lines(frames: Spectrogram) -> Array:
     """The (count, 3) lines that last, the strongest first: each one's frequency in hertz, prominence and ripple."""
     bins = frames.power.shape[1]
-    even = round(1 / CELL)
+    even = round(1 / CELL)  # Up to this bin, each one is a cell.
     starts = np.r_[np.arange(even), even * (1 + CELL) ** np.arange(np.log(max(bins / even, 1)) / np.log1p(CELL))]
     starts = np.unique(starts[starts < bins].astype(np.intp))
     cells = np.maximum.reduceat(frames.power, starts, axis=1)
@@ -97,7 +103,7 @@ def _lines(frames: Spectrogram) -> Array:
     low, usual = np.quantile(cells, [LOW, USUAL], axis=0)
     around = sliding_window_view(np.pad(low, NEIGHBOURS, "reflect"), 2 * NEIGHBOURS + 1)
     # The louder side counts, so that the edge of a band is no line.
-    background = np.maximum(*(np.quantile(side, 0.3, axis=1) for side in np.split(around, [NEIGHBOURS], axis=1)))
+    background = np.maximum(*(np.quantile(side, BACKGROUND, axis=1) for side in np.split(around, [NEIGHBOURS], axis=1)))
     prominence = low / (background + 1e-8 * low.max())
     found: list[list[float]] = []
     for cell in np.argsort(-low):
@@ -119,20 +125,22 @@ def _mains(frames: Spectrogram, lines: Array, nominal: float, tolerance: Toleran
     hertz, prominence, ripple = lines.T
     orders = np.maximum(np.rint(hertz / nominal), 1)
     fits = _is_near(hertz, orders * nominal, tolerance.mistuning, frames.bin_hz / 2 + 0.1)
-    fits &= (orders <= 12) & (ripple <= MAINS_RIPPLE)
+    fits &= (orders <= FIRST_HARMONICS) & (ripple <= MAINS_RIPPLE)
     if not fits.any():
         return ()
-    path = follow(frames, Tone(nominal, tuple(sorted(set(orders[fits].astype(int).tolist())))))
+    path = follow_tone(frames, Tone(nominal, tuple(sorted(set(orders[fits].astype(int).tolist())))))
     nyquist = frames.bin_hz * (frames.power.shape[1] - 1)
     every = np.arange(1, min(MOST_HARMONICS, int(nyquist / path.max())) + 1)
     for _ in range(2):  # A path along the low harmonics is too coarse to hit the high ones.
         low, usual = np.quantile(frames.at(path[:, None] * every), [LOW, USUAL], axis=0)
-        between = [np.quantile(frames.at(path[:, None] * (every + side)), USUAL, axis=0) for side in (-0.2, 0.2)]
+        between = [
+            np.quantile(frames.at(path[:, None] * (every + side)), USUAL, axis=0) for side in (-BETWEEN, BETWEEN)
+        ]
         stands_out = low >= MAINS_PROMINENCE / 2 * np.maximum(*between)
         steady = stands_out & (usual <= MAINS_RIPPLE * low)
         if not steady.any():
             return ()
-        path = follow(frames, Tone(nominal, tuple(every[stands_out].tolist())))
+        path = follow_tone(frames, Tone(nominal, tuple(every[stands_out].tolist())))
     is_alone = (fits & (orders <= 2) & (prominence >= PROMINENCE)).any()
     is_pattern = (np.cumsum(steady) >= np.maximum(MAINS_PATTERN * every, 3)).any()
     return tuple(every[stands_out].tolist()) if is_alone or is_pattern else ()

@@ -11,6 +11,8 @@ BINS = 1 << 16
 """Over the range of a channel. One bin is at most one 16-bit step."""
 SPREAD = 0.015
 """Dither scatters clipped samples over no more than this share of the range."""
+SPIKE, BEHIND = 4, 8
+"""A spike holds SPIKE times as many samples, and SPIKE more, than any of the next BEHIND bins that hold some."""
 
 
 @dataclass(frozen=True)
@@ -100,8 +102,8 @@ def _depth(histogram: Array, exact: int) -> float:
 
     def stands_out(count: int, first_behind: int) -> bool:
         # A sine dwells at its peaks too, but in no bin more than 2.5 times as long as in the next.
-        behind = counts[first_behind : first_behind + 8]
-        return bool(behind.size and count >= 4 * behind.max() + 4)
+        behind = counts[first_behind : first_behind + BEHIND]
+        return bool(behind.size and count >= SPIKE * (behind.max() + 1))
 
     mode = int(near.argmax())
     stop = 2 * mode + 1  # Dither scatters to both sides alike.

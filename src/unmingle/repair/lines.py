@@ -11,12 +11,19 @@ from unmingle.dsp.stft import fast_size, power
 FRAME_S = 1.0
 """Frames of this length show a line 1 Hz wide, far narrower than any partial of a voice."""
 FEWEST_FRAMES = 8
+"""In short audio the frames overlap more, so that there are enough of them to take quantiles."""
 DRIFT = 0.015
 """How far a tone's frequency may stray, as a share of it. A weak grid, a generator or a tape deck needs this much."""
 MOVE_COST = 1000.0
 """A path that moves by 0.1% must gain 1 in the logarithm of its harmonics' prominence."""
 FOLLOWED = 20
 """So many harmonics fix the path well enough."""
+MOST_CHOICES = 200
+"""The frequencies that a path may take, on each side of the tone's."""
+USUAL, LOUDEST = 0.3, 2
+"""A harmonic counts for at most LOUDEST times this quantile of its power over time."""
+NOISE_PEAK = 3
+"""A harmonic's prominence is its power over this many times the median around it, which noise reaches by chance."""
 
 
 @dataclass(frozen=True)
@@ -53,10 +60,10 @@ def long_frames(samples: Array, rate: int) -> Spectrogram:
     return Spectrogram(power(spectra) + np.float32(1e-20), np.arange(len(frames)) * hop + size / 2, rate / padded)
 
 
-def follow(frames: Spectrogram, tone: Tone) -> Array:
+def follow_tone(frames: Spectrogram, tone: Tone) -> Array:
     """The tone's frequency in each frame: the smoothest path along which its harmonics stand out most, by Viterbi."""
     orders = tone.orders[:FOLLOWED]
-    step = max(frames.bin_hz / (2 * orders[-1]), tone.hertz * DRIFT / 200)
+    step = max(frames.bin_hz / (2 * orders[-1]), tone.hertz * DRIFT / MOST_CHOICES)
     reach = int(np.ceil(max(tone.hertz * DRIFT, frames.bin_hz) / step))
     choices = tone.hertz + step * np.arange(-reach, reach + 1)
     scores = np.tile(-0.1 * np.abs(np.linspace(-1, 1, len(choices))), (len(frames.power), 1))  # Ties go to the middle.
@@ -65,8 +72,8 @@ def follow(frames: Spectrogram, tone: Tone) -> Array:
         background = np.median(frames.at(np.abs(order * tone.hertz + around)[None]), axis=1, keepdims=True)
         line = frames.at(order * choices[None])
         # Sound that is far louder than the tone ever is must not pull the path towards itself.
-        usual = np.quantile(line.max(axis=1), 0.3)
-        scores += np.log1p(np.minimum(line, 2 * usual) / (3 * background))
+        usual = np.quantile(line.max(axis=1), USUAL)
+        scores += np.log1p(np.minimum(line, LOUDEST * usual) / (NOISE_PEAK * background))
     moves = np.abs(choices[:, None] - choices) * (MOVE_COST / tone.hertz)
     total, origins = scores[0], []
     for score in scores[1:]:

@@ -30,10 +30,16 @@ FRICTIONS = (0.9, 1.3)
 """One descent errs towards peaks that are too high, and the other, with less momentum, towards peaks too low."""
 
 COARSE_RATE = 22_000
-STEP = 2.0
+UNFOLDED = 0.97
+"""The search runs on every nth sample, down to that rate, as long as this share of the energy is not folded over."""
+STEP = 2.0  # μ.
 LOOKAHEAD = 0.4  # Nesterov's 1 is stable only up to a step of 4/3; the heavy ball's 0 rings.
-TEMPLATES_PER_WINDOW = 0.8
+TEMPLATES_PER_WINDOW, FEWEST_TEMPLATES, MOST_WINDOWS = 0.8, 4, 30
+"""The number of templates follows the length of the audio, in windows, up to so many of those."""
 TEMPLATE_SHARE = 0.8
+"""Of a bin's deviation, this share comes from the templates, and the remainder from the bin and its neighbours."""
+MOST_GROWTH = 0.12
+"""Peaks come out low under heavy clipping. With no intact samples at all, they would be raised by this share."""
 
 
 @dataclass(frozen=True)
@@ -51,9 +57,11 @@ def _stages(intact: float, friction: float) -> tuple[Stage, Stage]:
 
     The fewer they are, the worse the conditioning: the peaks grow slowly, and take more steps and more momentum.
     """
-    effort, momentum = min(0.2 + 2.5 * (1 - intact), 1), 1 - friction * min(0.002 + 0.11 * intact, 0.06)
-    search = Stage(round(320 * effort), 2 * effort, max(1e-4 * intact**2, 1e-6), momentum)
-    return search, Stage(120, max(3e-4 * intact, 1e-5), 1.5e-7, min(momentum, 0.95))
+    effort = min(0.2 + 2.5 * (1 - intact), 1)  # It is full once a third of the samples are clipped.
+    momentum = 1 - friction * min(0.002 + 0.11 * intact, 0.06)
+    search = Stage(steps=round(320 * effort), first=2 * effort, last=max(1e-4 * intact**2, 1e-6), momentum=momentum)
+    polish = Stage(steps=120, first=max(3e-4 * intact, 1e-5), last=1.5e-7, momentum=min(momentum, 0.95))
+    return search, polish
 
 
 def restore_peaks(samples: Array, lower: Array, upper: Array, rate: int, examples: Examples | None = None) -> Array:
@@ -62,11 +70,12 @@ def restore_peaks(samples: Array, lower: Array, upper: Array, rate: int, example
 
 
 def _solve(observed: Array, rate: int, examples: Examples | None) -> Array:
+    """The restored samples, from the (3, length) samples and bounds that `restore_near` gives."""
     stride = _stride(observed[0], rate)
     intact = float(np.mean(observed[1] == observed[2]))
     # Under heavy clipping a frame needs more length to hold enough intact samples, and the peaks still end up low.
     window = sparsest_window(observed[0], rate) * (1 + (1 - intact) ** 2)
-    growth = 1 + 0.12 * (1 - intact) ** 3
+    growth = 1 + MOST_GROWTH * (1 - intact) ** 3
 
     def estimate(index: int) -> Array:
         sizes = [window * factor for factor in WINDOWS[index]]
@@ -86,7 +95,7 @@ def _stride(samples: Array, rate: int) -> int:
     if rate < 2 * COARSE_RATE or len(samples) < in_samples(REACH_S, rate):
         return 1
     below = np.cumsum(power(half_overlapping(512).analyse(samples)).sum(axis=0))
-    return int(np.clip(len(below) // (np.searchsorted(below, 0.97 * below[-1]) + 1), 1, rate // COARSE_RATE))
+    return int(np.clip(len(below) // (np.searchsorted(below, UNFOLDED * below[-1]) + 1), 1, rate // COARSE_RATE))
 
 
 def _interpolate(coarse: Array, stride: int, phase: int, length: int) -> Array:
@@ -98,8 +107,9 @@ def _interpolate(coarse: Array, stride: int, phase: int, length: int) -> Array:
 def _descend(
     start: Array, lower: Array, upper: Array, stage: Stage, sizes: list[float], rate: float, examples: Examples | None
 ) -> Array:
+    """One stage, with windows of these `sizes` in turn. The result is the mean over the last two rounds."""
     intact = lower == upper
-    count = max(4, round(TEMPLATES_PER_WINDOW * min(len(start) / sizes[1], 30)))
+    count = max(FEWEST_TEMPLATES, round(TEMPLATES_PER_WINDOW * min(len(start) / sizes[1], MOST_WINDOWS)))
     priors = [_Prior(half_overlapping(size), intact, rate, count, examples) for size in sizes]
     averaged = 2 * len(priors)
 
@@ -132,6 +142,7 @@ class _Prior:
         self.factors = Factors(count, trust, np.sqrt(on_bins(examples, rate, stft.bins)) if examples else None)
 
     def improbable(self, samples: Array, threshold: float) -> Array:
+        """STFT⁻¹(min(1, λ / v) · STFT(x)), at λ = `threshold`. It also updates the templates."""
         spectra = self.stft.analyse(samples)
         magnitude = np.abs(spectra)
         norms = np.sqrt(np.einsum("tf,tf->t", magnitude, magnitude))[:, None] + 1e-9
@@ -139,7 +150,7 @@ class _Prior:
         deviation = self.factors.fit(np.sqrt(magnitude * (1 / norms)))
         deviation *= deviation
         deviation *= norms * (2 * TEMPLATE_SHARE / (1 - TEMPLATE_SHARE))
-        deviation += magnitude
+        deviation += magnitude  # The bin itself, and half of each neighbour in time: a weight of 2 in all.
         magnitude *= 0.5
         deviation[1:] += magnitude[:-1]
         deviation[:-1] += magnitude[1:]

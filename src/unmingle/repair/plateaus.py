@@ -31,7 +31,8 @@ SPIKE, SKIRT = 0.3, 1.0
 The measure is that of SHARPNESS, so an even density gives 0.5.
 """
 MARGIN_PER_WIDTH, LEAST_MARGIN, MOST_MARGIN = 2.2, 0.05, 0.35
-"""Samples this far inside the level count as clipped: so many half-widths plus a share of the level, up to a most.
+"""Samples within a margin of the level count as clipped. It is MARGIN_PER_WIDTH times the bump's half-width, plus
+LEAST_MARGIN of the level, and at most MOST_MARGIN of the level.
 
 To trust a clipped sample costs far more than to doubt an intact one, and codecs ring at the corners.
 """

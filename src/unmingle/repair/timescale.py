@@ -11,6 +11,7 @@ SLOWEST_RATE = 2000
 
 
 def in_samples(seconds: float, rate: int) -> int:
+    """The samples that a window or a margin of so many `seconds` has. At slow rates it lasts longer."""
     return max(1, round(seconds * max(rate, SLOWEST_RATE)))
 
 

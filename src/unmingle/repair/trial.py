@@ -16,10 +16,12 @@ from unmingle.repair.peaks import restore_peaks
 from unmingle.repair.plateaus import blurred_levels
 
 EXCERPTS, EXCERPT_S = 5, 0.3
+"""The trial restores so many excerpts, of this length."""
 
 BLURRED_GROWTH = 0.15
 """Blurred peaks must grow by this share of the level. Clipping to 15 dB of SDR takes off about 0.3."""
 FEWEST_PEAKS = 20
+"""Fewer peaks than this can share a height by chance."""
 VARIETY = 0.25
 """The least deviation of the peaks' growth, over its mean. A flat-topped test tone has one height."""
 JUMP_S, JUMPING = 50e-6, 0.8

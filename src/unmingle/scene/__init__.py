@@ -5,7 +5,7 @@
                   └── what is surely one speaker's <── activity ──────────┘
 
 1. `roles` tells what each source is here: a voice, a call, another sound, or the background.
-2. `listening` finds when each one sounds.
+2. `analysis` finds when each one sounds.
 3. `learning` makes their models, from the `surroundings` of the marks, and so completes a Scene.
 4. `separation` separates that Scene.
 """

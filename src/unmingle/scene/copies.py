@@ -13,9 +13,10 @@ from unmingle.io.excerpts import Excerpt
 from unmingle.io.spans import Span
 
 MOST_EXAMPLES = 24  # Nobody cuts more than these by hand, and each one costs a search.
-MOST_SAMPLES = 6_000_000  # Of one example.
-PROBE = 1 << 13  # The search is for so many of an example's loudest samples.
-SEARCH = 1 << 16  # It takes so many of the recording at a time.
+FEWEST_SAMPLES, MOST_SAMPLES = 64, 6_000_000  # Of one example. A shorter one could match by chance.
+MOST_SHARE = 0.9  # A copy of more of the recording than this leaves nothing around it to learn the background from.
+PROBE = 1 << 13  # Only an example's *probe*, its loudest stretch of this many samples, is searched for.
+SEARCH = 1 << 16  # The recording is searched in pieces of this many samples.
 ALIKE = 0.97  # The least correlation of a copy with its original. It leaves room for a lossy codec.
 
 
@@ -36,17 +37,21 @@ def find_copies(examples: Sequence[Sound], recording: Recording) -> list[Span | 
 
 
 def _mono(example: Sound, recording: Recording) -> Array | None:
-    """At the recording's rate. None if it cannot be a part of it: a copy that is most of it leaves nothing around."""
+    """An example's samples, in mono and at the recording's rate. None if it is not worth searching for."""
     source = as_recording(example)
-    if not 0 < source.length_hint * recording.rate / source.rate < min(0.9 * recording.length_hint, MOST_SAMPLES):
+    if (
+        not 0
+        < source.length_hint * recording.rate / source.rate
+        < min(MOST_SHARE * recording.length_hint, MOST_SAMPLES)
+    ):
         return None
     samples = np.concatenate([block.mean(0) for block in source.blocks()])
     samples = samples if source.rate == recording.rate else soxr.resample(samples, source.rate, recording.rate)
-    return _levelled(samples) if len(samples) > 64 and np.ptp(samples) else None
+    return _levelled(samples) if len(samples) > FEWEST_SAMPLES and np.ptp(samples) else None
 
 
 def _search(clips: Sequence[Array], recording: Recording) -> list[int | None]:
-    """Where each clip would start, if its probe matches somewhere."""
+    """The sample at which each clip would start, if its probe matches somewhere, by normalised cross-correlation."""
     probes = []
     for clip in clips:
         size = min(PROBE, len(clip))
@@ -63,10 +68,8 @@ def _search(clips: Sequence[Array], recording: Recording) -> list[int | None]:
                 energies = squares[size:] - squares[:-size] - np.square(sums[size:] - sums[:-size]) / size
                 matches = np.fft.irfft(spectrum * probe)[: len(energies)] / np.sqrt(np.abs(energies) + 1e-6)
                 if matches.max() > best[index]:
-                    best[index], starts[index] = (
-                        matches.max(),
-                        count * (SEARCH - PROBE) + int(matches.argmax()) - offset,
-                    )
+                    best[index] = matches.max()
+                    starts[index] = count * (SEARCH - PROBE) + int(matches.argmax()) - offset
     return starts
 
 

@@ -11,18 +11,21 @@ from unmingle.activity.voices.signature import LIKELY_SPEECH, SURELY_SPEECH, Sig
 from unmingle.audio import Sound
 from unmingle.io.decoding import Recording
 from unmingle.io.spans import Span
-from unmingle.jobs.sources import Given
+from unmingle.jobs.sources import SourceInput
 from unmingle.log import note
 from unmingle.models.model import Model
 from unmingle.scene.copies import find_copies
 from unmingle.scene.surroundings import Surroundings
 
-PROMINENT_DB = 5.0  # A mark that is less prominent than this holds only the background.
+# A source's *margin* is its marks' prominence, less PROMINENT_DB, with the next two terms. Under 0, it is background.
+PROMINENT_DB = 5.0
 VOICE_DB = 6.0  # Added for a voice, and taken off for a mark without speech in a recording that has some.
 SECOND_DB = 5.0  # Taken off for the least prominent of several, since the second thing that people mark is the noise.
 DOUBT_DB = 1.5  # Within this of the threshold, a note asks for another mark.
 SENSITIVITY = 0.55  # Of the search for a call. A missed one would be learned as background, which costs more.
 MOST_FINDS = 12  # Of a saved call's occurrences, so many stand in for marks.
+# A mark lacks the recording's speech if the share of speech outside it exceeds this, plus twice the share inside it.
+SPEECH_ELSEWHERE = 0.1
 
 
 @dataclass(eq=False)
@@ -41,18 +44,16 @@ class Role:
     is_named: bool = True  # A source that nobody asked for goes to the rest.
 
     @classmethod
-    def of(cls, given: Given, recording: Recording, rest: bool) -> "Role":
+    def of(cls, given: SourceInput, recording: Recording, rest: bool) -> "Role":
         """Example files that were cut from the recording become stretches of it, and so do a saved call's finds."""
         copies = find_copies(given.sounds, recording)
         examples, model = [*given.spans, *filter(None, copies)], given.model
         if examples or model is None:
             sounds = [sound for sound, copy in zip(given.sounds, copies, strict=True) if copy is None]
             return cls(given.name, None, sounds, given.spans, examples)
-        finds = (
-            find_calls(recording, model.call, sensitivity=SENSITIVITY)
-            if model.call and model.foreground and rest
-            else []
-        )
+        finds = []
+        if model.call and model.foreground and rest:
+            finds = find_calls(recording, model.call, sensitivity=SENSITIVITY)
         surest = sorted(finds, key=lambda each: -each.score)[:MOST_FINDS]
         examples = [Span(each.start_s, each.stop_s) for each in surest if each.score > 0.5]
         voice = model.voice if model.voice and model.voice.is_current else None
@@ -66,14 +67,17 @@ class Role:
         )
 
 
-def judge(
+def assign_roles(
     roles: Sequence[Role], recording: Recording, around: Surroundings, speech: Callable[[], encoder.Speech]
 ) -> None:
-    """Fill in what the examples show of each role. `speech` listens to the whole recording, and is seldom needed."""
+    """Fill in each role's `voice`, `detector`, `occurrences` and `is_foreground`, from what its examples show.
+
+    `speech` runs the voice encoder over the whole recording, so it is called only in a doubtful case.
+    """
     can_hold_speech = around.excerpt.rate >= encoder.LOWEST_RATE and around.pace == 1
     if can_hold_speech:
         _hear_voices(roles, around)
-    margins_db: dict[int, float] = {}  # Of those that may be the background, over the threshold.
+    margins_db: dict[int, float] = {}  # By row, for the sources that may be the background.
     for row, role in enumerate(roles):
         if not (around.marked[row].any() and around.unmarked.any()):
             continue
@@ -92,7 +96,8 @@ def judge(
         margins_db[least] -= SECOND_DB  # For a crowd, this all but cancels its being a voice.
     elif voiceless and can_hold_speech and -DOUBT_DB < margins_db[0] < VOICE_DB:
         alone = around.at_frames(speech().counts[:, 1], encoder.HOP_S)
-        margins_db[0] -= VOICE_DB * (alone[around.unmarked].mean() > 0.1 + 2 * alone[around.marked[0]].mean())
+        if alone[around.unmarked].mean() > SPEECH_ELSEWHERE + 2 * alone[around.marked[0]].mean():
+            margins_db[0] -= VOICE_DB
     for row, margin_db in margins_db.items():
         roles[row].is_foreground = bool(margin_db > 0)
         if abs(margin_db) < DOUBT_DB and len(roles) == 1:
@@ -100,7 +105,7 @@ def judge(
 
 
 def _hear_voices(roles: Sequence[Role], around: Surroundings) -> None:
-    """Give a signature to each source whose examples are of a voice. A lone voice must be the surer."""
+    """Give a signature to each source whose examples are of a voice. A lone voice must pass a stricter test."""
     clips = {
         role: [samples[samples.var(1).argmax()] for samples, _ in around.examples(row)]
         for row, role in enumerate(roles)

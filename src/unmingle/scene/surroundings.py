@@ -8,7 +8,7 @@ import numpy as np
 from unmingle.activity import background
 from unmingle.activity.band import Band
 from unmingle.activity.events import EventDetector
-from unmingle.dsp.arrays import Array
+from unmingle.dsp.arrays import Array, evenly_spaced
 from unmingle.dsp.grid import Grid, grid, pace_for, slowed
 from unmingle.dsp.intervals import lengths, mask_of, merge, runs_of, widen
 from unmingle.dsp.metrics import ratio_db
@@ -16,8 +16,8 @@ from unmingle.dsp.smoothing import conditioned
 from unmingle.errors import UnmingleError
 from unmingle.io.chunks import pieces
 from unmingle.io.decoding import Recording
-from unmingle.io.excerpts import Excerpt, in_samples
-from unmingle.io.spans import Span
+from unmingle.io.excerpts import Excerpt
+from unmingle.io.spans import Span, sample_ranges
 from unmingle.methods.templates import states
 
 # Lengths are in frames, which are 32 ms apart unless the sounds are brief.
@@ -27,6 +27,7 @@ PIECE_FRAMES = 250  # A longer mark is kept or dropped in pieces of this length.
 AROUND_FRAMES = 1600  # Around the marks, in all.
 SPREAD_FRAMES = 1600  # Spread over the whole recording, whose background may change.
 SPREAD_PIECES = 12  # Those are read in so many pieces.
+MARK_OVERHEAD = 8  # Frames that each mark counts for beyond its own length, so that many brief ones are bounded too.
 FEWEST_UNMARKED = 60  # With less than 2 s of unmarked sound, nothing can be learned from it.
 DETECTED_FRAMES, DETECTED_MARGIN = 2000, 32  # A detector takes so many at a time, and needs so many on either side.
 
@@ -34,6 +35,11 @@ EVENT_FRAMES = 100  # Longer marks hold stretches of a sound, and not single occ
 EVENT_DB = 2.5  # Several brief marks that stand so far over what is beside them are occurrences.
 LONE_EVENT_DB = 8.0  # One or two must stand further, since any moment of a varied background stands out somewhere.
 LOOK_ALIKE = -0.3  # The log odds from which an unmarked frame may hold a source, and is not taken for background.
+# Frames this near to a mark, to an occurrence and to a look-alike may hold its faint ends, and are no background.
+MARK_MARGIN, OCCURRENCE_MARGIN, LOOK_ALIKE_MARGIN = 2, 3, 5
+BESIDE_FRAMES = 30  # What is beside a mark lies within a second of it.
+CONTRAST_BANDS = 3  # An occurrence may be narrow, so it need stand out in only this many bands.
+LOUDEST = 1e6  # A piece counts as at most so many times louder than the excerpt, so that its powers stay finite.
 OUTSIDE_BOX = 0.1  # What is left of the sound outside a box, which is seldom drawn around all of a call.
 
 
@@ -45,21 +51,14 @@ class Surroundings:
 
     def __init__(self, recording: Recording, marks: Sequence[Sequence[Span]], pace: int = 1) -> None:
         rate, self.marks = recording.rate, marks
-        durations = [lengths(merge(in_samples(spans, rate))) / rate for spans in marks if spans]
+        durations = [lengths(merge(sample_ranges(spans, rate))) / rate for spans in marks if spans]
         self.pace = max([pace, *(pace_for(each, rate) for each in durations)])
         self.cells = grid(slowed(rate, self.pace))
         self.excerpt = Excerpt.read(recording, _stretches(recording, marks, self.cells.stft.hop))
-        late = max((span.start_s for spans in marks for span in spans), default=0)
-        if late * rate >= self.excerpt.reached:
-            length = self.excerpt.reached / rate
-            raise UnmingleError(f"an example starts at {late:g} s, but {recording.name} is only {length:g} s long")
-        if (lowest := max((span.low_hz for spans in marks for span in spans), default=0)) >= rate / 2:
-            raise UnmingleError(
-                f"a box starts at {lowest:g} Hz, but {recording.name} holds nothing above {rate / 2:g} Hz"
-            )
+        _check_within([span for spans in marks for span in spans], recording, self.excerpt.reached)
         signal, _, self.scale, _ = conditioned(self.excerpt.samples, self.cells.rate)
         self.excerpt.samples[:] /= self.scale  # Examples count the same at any level, and their squares stay finite.
-        powers = band_powers(signal, self.cells)
+        powers = _band_powers(signal, self.cells)
         self.level = float(powers.mean()) or 1.0
         self.powers = powers / np.float32(self.level)
         self.marked = [self.frames_of(spans) for spans in marks]
@@ -68,12 +67,14 @@ class Surroundings:
     def unmarked(self) -> Array:
         """The frames in which to look for the background. Where nearly all is marked, its pauses must serve."""
         marked = np.any(self.marked, axis=0)
-        audible = background.above_silence(self.powers, marked) if marked.any() else self.powers.mean(1) > 1e-6
-        free = audible & ~widen(marked, 2)
+        audible = (
+            background.above_silence(self.powers, marked) if marked.any() else self.powers.mean(1) > background.DEPTH
+        )
+        free = audible & ~widen(marked, MARK_MARGIN)
         return free if free.sum() >= FEWEST_UNMARKED else audible
 
     def at_frames(self, values: Array, hop_s: float) -> Array:
-        """For each frame, the one at its time among `values`, which cover the whole recording `hop_s` apart."""
+        """The value at the time of each frame, given `values` that cover the whole recording and lie `hop_s` apart."""
         times = self.excerpt.origin(np.arange(len(self.powers)) * self.cells.stft.hop) / self.excerpt.rate
         return values.take((times / hop_s).astype(np.intp), mode="clip")
 
@@ -87,12 +88,13 @@ class Surroundings:
         length = max(min(DETECTED_FRAMES, MOST_SAMPLES // (2 * hop * recording.channels)), 4 * DETECTED_MARGIN)
         for piece in pieces(recording.blocks(), length * hop, 2 * DETECTED_MARGIN * hop, slack=length * hop // 2):
             signal, _, scale, _ = conditioned(piece, self.cells.rate)
-            powers = band_powers(signal, self.cells) * np.float32(min(float(scale / self.scale), 1e6) ** 2 / self.level)
-            if found:
+            gain = min(float(scale / self.scale), LOUDEST)  # To the level at which the detectors were learned.
+            powers = _band_powers(signal, self.cells) * np.float32(gain**2 / self.level)
+            probabilities = np.array([each.probabilities(powers) for each in detectors])
+            if found:  # Two pieces meet in the middle of their overlap.
                 found[-1] = found[-1][:, : -DETECTED_MARGIN - 1]
-            found.append(
-                np.array([each.probabilities(powers) for each in detectors])[:, DETECTED_MARGIN * bool(found) :]
-            )
+                probabilities = probabilities[:, DETECTED_MARGIN:]
+            found.append(probabilities)
         return np.concatenate(found, axis=1)
 
     def holds_events(self, source: int) -> bool:
@@ -100,18 +102,22 @@ class Surroundings:
         return bool(np.median(lengths(runs_of(self.marked[source]))) <= EVENT_FRAMES)
 
     def frames_of(self, spans: Sequence[Span]) -> Array:
+        """The frames of the excerpt that the spans cover."""
         return self._frames_in(self.excerpt.runs(spans))
 
     def detector(self, source: int, occurrences: Sequence[Span]) -> EventDetector | None:
-        """If a source's marks stand out from what is beside them, what finds their like. Some may be known already."""
+        """A detector for sounds like a source's marks, or None if they do not stand out from what is beside them.
+
+        `occurrences` are those that are known already, which must not be learned as other sound.
+        """
         marked, found = self.marked[source], self.frames_of(occurrences)
-        unmarked = ~widen(marked | found, 3)
-        beside = widen(marked, 30) & unmarked
+        unmarked = ~widen(marked | found, OCCURRENCE_MARGIN)
+        beside = widen(marked, BESIDE_FRAMES) & unmarked
         if not beside.any() or unmarked.sum() < FEWEST_UNMARKED:
             return None
         band, centres = Band.around(self.marks[source]), states.bands(self.cells)[0] * self.pace
         bands = band.reaches(centres) if band else np.ones(len(centres), bool)
-        contrast_db = background.contrast_db(self.powers[:, bands], marked, beside, bands=3)
+        contrast_db = background.contrast_db(self.powers[:, bands], marked, beside, CONTRAST_BANDS)
         if contrast_db < (EVENT_DB if len(runs_of(marked)) > 2 else LONE_EVENT_DB):
             return None
         return EventDetector.learn(self.powers, marked, found, bands)
@@ -119,14 +125,17 @@ class Surroundings:
     def background_frames(
         self, detectors: Sequence[EventDetector | None], occurrences: Sequence[Span], speech: Array | None
     ) -> Array:
-        """Where none of the sources sounds, given what finds each one, and the frames with speech if those are known.
+        """The frames in which none of the sources sounds.
 
-        Between occurrences that is everything else, other calls included. A source that nothing finds may be
-        anywhere, so then it is only the quietest frames.
+        `detectors` has one entry for each source, and `speech` is a mask of the frames with speech, if those are known.
+        If every source has a detector, the background is all that they pass over, other calls included. A source
+        without one may be anywhere, so then the background is only the pauses in the speech, or the quietest frames.
         """
-        frames = _unless_too_few(self.unmarked & ~widen(self.frames_of(occurrences), 3), self.unmarked)
+        frames = _unless_too_few(self.unmarked & ~widen(self.frames_of(occurrences), OCCURRENCE_MARGIN), self.unmarked)
         for detector in filter(None, detectors):
-            frames = _unless_too_few(frames & ~widen(detector.log_odds(self.powers) > LOOK_ALIKE, 5), frames)
+            frames = _unless_too_few(
+                frames & ~widen(detector.log_odds(self.powers) > LOOK_ALIKE, LOOK_ALIKE_MARGIN), frames
+            )
         if all(detectors):
             return frames
         quiet = np.zeros_like(frames)
@@ -164,7 +173,16 @@ class Surroundings:
         return mask_of(frames, len(self.powers))
 
 
-def band_powers(signal: Array, cells: Grid) -> Array:
+def _check_within(marks: Sequence[Span], recording: Recording, length: int) -> None:
+    """Refuse a mark that starts after the recording's `length` in samples, or above its highest frequency."""
+    name, rate = recording.name, recording.rate
+    if (late_s := max((span.start_s for span in marks), default=0)) * rate >= length:
+        raise UnmingleError(f"an example starts at {late_s:g} s, but {name} is only {length / rate:g} s long")
+    if (low_hz := max((span.low_hz for span in marks), default=0)) >= rate / 2:
+        raise UnmingleError(f"a box starts at {low_hz:g} Hz, but {name} holds nothing above {rate / 2:g} Hz")
+
+
+def _band_powers(signal: Array, cells: Grid) -> Array:
     """From (channels, length) samples of about unit size to (frames, bands)."""
     return np.square(cells.spectrogram(signal, cells.stft)) @ states.bands(cells)[1]
 
@@ -175,19 +193,20 @@ def _stretches(recording: Recording, marks: Sequence[Sequence[Span]], hop: int) 
     unit = hop * min(MOST_SAMPLES / (wanted * hop * recording.channels), 1)  # What a frame of the budget may take.
     chosen = [np.zeros((0, 2))]
     for spans in filter(None, marks):
-        runs = merge(in_samples(spans, recording.rate))
+        runs = merge(sample_ranges(spans, recording.rate))
         runs[:, 1] = np.minimum(runs[:, 1], np.maximum(runs[:, 0], recording.length_hint) + MARKED_FRAMES * unit)
         step = PIECE_FRAMES * unit
         cut = np.array([(at, min(at + step, stop)) for start, stop in runs for at in np.arange(start, stop + 1, step)])
-        count = int(np.clip(len(cut) * MARKED_FRAMES * unit / (lengths(cut) + 8 * hop).sum(), 1, len(cut)))
-        chosen += [cut[np.linspace(0, len(cut) - 1, count).astype(np.intp)], runs[-1:, [0, 0]] + [0, 1]]
+        count = int(np.clip(len(cut) * MARKED_FRAMES * unit / (lengths(cut) + MARK_OVERHEAD * hop).sum(), 1, len(cut)))
+        last_start = runs[-1:, [0, 0]] + [0, 1]  # Reading up to it shows whether every mark lies within the recording.
+        chosen += [cut[evenly_spaced(len(cut), count)], last_start]
     marked = merge(np.concatenate(chosen))
     reach = AROUND_FRAMES * unit / max(2 * len(marked), 1)
     piece = SPREAD_FRAMES * unit / SPREAD_PIECES
     starts = np.linspace(0, max(recording.length_hint - piece, 0), SPREAD_PIECES)[:, None]
     stretches = np.concatenate([marked + np.array([-reach, reach]), starts + np.array([0, piece])])
     if 0 < recording.length_hint <= wanted * unit and marked.max(initial=0) <= wanted * unit:
-        return np.array([[0, wanted * unit]])
+        return np.array([[0, wanted * unit]])  # A short recording is read whole.
     return stretches
 
 

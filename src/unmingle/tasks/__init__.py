@@ -1,1 +1,1 @@
-"""One file for each command."""
+"""One file for each command: its function, and its job. `library` and `live` are modes of `separate` and `stream`."""

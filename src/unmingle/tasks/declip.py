@@ -24,7 +24,7 @@ from unmingle.repair.peaks import REACH_S
 from unmingle.repair.timescale import in_samples
 from unmingle.repair.trial import EXCERPT_S, clipping_levels
 
-WINDOW_S = 7.0
+WINDOW_S = 7.0  # So much is restored at a time, and the solver's templates are learned from it.
 STRETCH_S = 0.1  # Clipped samples that are no further apart are reported as one stretch.
 
 
@@ -41,6 +41,7 @@ class Declipper(Repairer):
         def mend(window: Window) -> Array:
             samples, wanted = window.samples, window.wanted
             lower, upper = levels[window.channel].bounds(samples)
+            # The window before has mended the samples up to here, so they now count as intact.
             lower[: wanted.start] = upper[: wanted.start] = samples[: wanted.start]
             clipped = (lower < upper)[: wanted.stop]
             if not clipped.any():

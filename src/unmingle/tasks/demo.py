@@ -13,7 +13,8 @@ from unmingle.tasks.separate import separate
 
 CLIPS = Path(__file__).parents[1] / "clips"
 NAMES = ("voice", "music")
-MIXED_S = 10
+MIXED_S = 10  # The end of each clip is mixed, and what comes before serves as its examples.
+LEVEL = 0.07  # The RMS of each source in the mixture, which leaves room for the peaks of their sum.
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,8 @@ def demo_audio() -> tuple[dict[str, Audio], dict[str, Audio]]:
     for name in NAMES:
         clip = Audio.read(CLIPS / f"{name}.flac")
         early, late = clip.samples[: -MIXED_S * clip.rate], clip.samples[-MIXED_S * clip.rate :]
-        examples[name], truth[name] = (
-            Audio(early * (0.07 / late.std()), clip.rate),
-            Audio(late * (0.07 / late.std()), clip.rate),
-        )
+        gain = LEVEL / late.std()
+        examples[name], truth[name] = Audio(early * gain, clip.rate), Audio(late * gain, clip.rate)
     return examples, truth
 
 

@@ -1,15 +1,19 @@
 """How near the parts are to the true sources."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
 import numpy as np
 
 from unmingle.audio import Sound, as_recording
-from unmingle.dsp.metrics import snr_and_si_sdr
+from unmingle.dsp.arrays import Array
+from unmingle.dsp.metrics import inner_products, snr_and_si_sdr
 from unmingle.errors import UnmingleError
 from unmingle.io.chunks import pieces
+from unmingle.io.decoding import Recording
+
+PIECE = 1 << 16  # Samples of each recording that are held at once.
 
 
 @dataclass(frozen=True)
@@ -42,14 +46,10 @@ def evaluate(truth: Sequence[Sound], parts: Sequence[Sound], *, mixture: Sound |
     for each in recordings:
         if (each.rate, each.channels) != (first.rate, first.channels):
             raise UnmingleError(f"{each.name} and {first.name} differ in rate or channels")
-    products = np.zeros((2 * count + 1, 2 * count + 1))
-    for blocks in zip_longest(*(pieces(each.blocks(), 1 << 16) for each in recordings)):
-        for each, block in zip(recordings, blocks, strict=True):
-            if np.shape(block) != np.shape(blocks[0]):
-                raise UnmingleError(f"{each.name} and {first.name} differ in length")
-        rows = np.array(blocks, np.float64).reshape(len(blocks), -1)
-        rows = np.vstack([rows, rows[:count].sum(0)]) if mixture is None else rows
-        products += rows @ rows.T
+    blocks = _side_by_side(recordings)
+    if mixture is None:
+        blocks = (np.vstack([rows, rows[:count].sum(0)]) for rows in blocks)
+    products = inner_products(blocks)  # The true sources come first, then the parts, and last the mixture.
 
     def figures(true: int, found: int) -> tuple[float, float]:
         own, shared, other = products[true, true], products[true, found], products[found, found]
@@ -63,3 +63,12 @@ def evaluate(truth: Sequence[Sound], parts: Sequence[Sound], *, mixture: Sound |
         gains = () if mixture is None and count == 1 else (after[0] - before[0], after[1] - before[1])
         scores.append(Score(*after, *gains))
     return scores
+
+
+def _side_by_side(recordings: Sequence[Recording]) -> Iterator[Array]:
+    """(recordings, samples) blocks, with each recording's channels end to end."""
+    for blocks in zip_longest(*(pieces(each.blocks(), PIECE) for each in recordings)):
+        for each, block in zip(recordings, blocks, strict=True):
+            if np.shape(block) != np.shape(blocks[0]):
+                raise UnmingleError(f"{each.name} and {recordings[0].name} differ in length")
+        yield np.array(blocks, np.float64).reshape(len(blocks), -1)

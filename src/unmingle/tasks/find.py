@@ -6,15 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from unmingle import limits
-from unmingle.activity.calls import Call, find_calls, learn_call
-from unmingle.activity.presence import SEARCH_COSTS
-from unmingle.activity.sensitivity import DEFAULT_SENSITIVITY, check_sensitivity, least_odds
-from unmingle.activity.stretches import settled, survey
-from unmingle.activity.voices.signature import signature_of
-from unmingle.audio import Sound, as_recording
+from unmingle.activity.calls import Call, find_calls
+from unmingle.activity.presence.search import SEARCH_COSTS
+from unmingle.activity.presence.stretches import detect_sources, settled
+from unmingle.activity.sensitivity import DEFAULT_SENSITIVITY, check_sensitivity, least_probability
+from unmingle.audio import Sound
 from unmingle.errors import UnmingleError
 from unmingle.io.decoding import Recording
 from unmingle.io.encoding import Destination
@@ -24,14 +21,15 @@ from unmingle.io.paths import PathLike, write_bytes
 from unmingle.io.spans import Span
 from unmingle.jobs.examples import listed
 from unmingle.jobs.job import Job, paths_among, stem_of
-from unmingle.jobs.sources import Cast, Given, Sources, check_speakers, speaker_name
-from unmingle.progress import Progress, ignore_progress, portion
-from unmingle.scene.listening import Listener
+from unmingle.jobs.kinds import call_of, is_voice
+from unmingle.jobs.sources import Cast, SourceInput, Sources, check_speakers, speaker_name
+from unmingle.progress import Progress, ignore_progress, portions
+from unmingle.scene.analysis import SceneAnalysis
 
 Labels = PathLike | Sequence[Span]
 """A label file, or its spans."""
 
-WORD_S = 0.8
+
 UNNAMED = "sound"  # The source of labels that have no name.
 
 
@@ -65,18 +63,21 @@ class Finder(Job[list[Occurrence]]):
     def prepare(self, progress: Progress) -> None:
         for given in self.cast.members:
             if not given.spans and given.name not in self.calls:
-                self.calls[given.name] = None if _is_voice(given) else call_of(given)
+                self.calls[given.name] = None if is_voice(given) else call_of(given)
         if not all(self.calls.values()):
             self.cast.learn(progress, voices=True)
 
     def run(self, recording: Recording, destination: Destination | None, progress: Progress) -> list[Occurrence]:
-        voices = [each for each in self.cast.members if _is_voice(each, recording)]
+        """Each source is searched for in one of three ways: a voice by its turns, a call by its shape, and all others
+        together by their spectra.
+        """
+        voices = [each for each in self.cast.members if is_voice(each, recording)]
         turns = self._turns(recording, voices, progress) if voices or self.speakers else None
         members = [each for each in self.cast.members if turns is None or each not in voices]
         calls = {each.name: call_of(each, recording) if each.spans else self.calls[each.name] for each in members}
         others = [each for each in members if calls[each.name] is None]
         searches, found = len(members) - len(others) + bool(others), turns or []
-        shares = (portion(progress, index / searches, (index + 1) / searches) for index in range(searches))
+        shares = iter(portions(progress, searches))
         for given in members:
             if call := calls[given.name]:
                 found += self._calls(recording, given, call, next(shares))
@@ -87,49 +88,50 @@ class Finder(Job[list[Occurrence]]):
             _write(found, recording, destination)
         return found
 
-    def _turns(self, recording: Recording, voices: list[Given], progress: Progress) -> list[Occurrence] | None:
-        """Those of the speakers. None if they do not take turns, or prove to be a background."""
-        listener = Listener(recording, voices, self.speakers, True, progress)
-        named = {row: role for row, role in enumerate(listener.speakers) if role.is_named}
-        if listener.turns is None or len(named) < len(voices):
+    def _turns(self, recording: Recording, voices: list[SourceInput], progress: Progress) -> list[Occurrence] | None:
+        """The turns of the `voices`. None if they do not take turns, or if one of them proves to be a background."""
+        analysis = SceneAnalysis(recording, voices, self.speakers, True, progress)
+        named = {row: role for row, role in enumerate(analysis.speakers) if role.is_named}
+        if analysis.turns is None or len(named) < len(voices):
             return None
-        least = float(1 / (1 + np.exp(-least_odds(self.sensitivity))))
+        least = least_probability(self.sensitivity)
         return [
             replace(turn, name=role.name)
             for row, role in named.items()
-            for turn in settled(listener.turns.of(row, role.name, least), role.marks, self._rejected(Given(role.name)))
+            for turn in settled(analysis.turns.of(row, role.name, least), role.marks, self._rejected(role.name))
         ]
 
-    def _calls(self, recording: Recording, given: Given, call: Call, progress: Progress) -> list[Occurrence]:
+    def _calls(self, recording: Recording, given: SourceInput, call: Call, progress: Progress) -> list[Occurrence]:
+        """The occurrences of one source's call. The marks of the other sources show what it is not."""
         rivals = [span for other in self.cast.members if other is not given for span in other.spans]
         return find_calls(
             recording,
             call,
             given.name,
             marks=given.spans,
-            rejected=self._rejected(given),
+            rejected=self._rejected(given.name),
             rivals=rivals,
             sensitivity=self.sensitivity,
             progress=progress,
         )
 
-    def _stretches(self, recording: Recording, wanted: list[Given], progress: Progress) -> list[Occurrence]:
-        """For the sources that have no call: long or steady sounds, and models that were saved without one."""
+    def _stretches(self, recording: Recording, wanted: list[SourceInput], progress: Progress) -> list[Occurrence]:
+        """When the sources sound that have no call: long or steady sounds, and models that were saved without one."""
         cast = Cast({each.name: each.model or [*each.sounds, *each.spans] for each in wanted}, most=len(wanted))
         cast.algorithm.require("library")
         models = cast.models(recording)
         priors, voices = [model.prior for model in models], [model.voice for model in models]
-        result = survey(recording, priors, voices, SEARCH_COSTS, progress, self.sensitivity)
+        result = detect_sources(recording, priors, voices, SEARCH_COSTS, progress, self.sensitivity)
         return [
             replace(stretch, name=given.name)
             for given, stretches in zip(wanted, result.stretches, strict=True)
-            for stretch in settled(stretches, given.spans, self._rejected(given))
+            for stretch in settled(stretches, given.spans, self._rejected(given.name))
         ]
 
-    def _rejected(self, given: Given) -> list[Span]:
-        """A rejected span that names a source counts against that one alone."""
+    def _rejected(self, name: str) -> list[Span]:
+        """The rejected spans that count against a source: those with its name, and those with no source's name."""
         names = {*self.cast.names, *map(speaker_name, range(limits.SPEAKERS))}
-        return [span for span in self.rejected if span.name == given.name or span.name not in names]
+        return [span for span in self.rejected if span.name == name or span.name not in names]
 
     def place(self, sound: Sound, out: PathLike, format: str | None, depth: int | None) -> Destination:
         """A name without a suffix is a folder."""
@@ -185,33 +187,6 @@ def find(
     return finder(recording, out=out, overwrite=overwrite, progress=progress)
 
 
-def _is_voice(given: Given, recording: Recording | None = None) -> bool:
-    """Whether a source is somebody's voice. Brief examples of speech are of a word, which is searched for as a call."""
-    if given.model:
-        return bool(given.model.voice and given.model.voice.is_current)
-    sounds = map(as_recording, given.sounds)
-    seconds = [
-        *(each.length_hint / each.rate for each in sounds),
-        *(span.stop_s - span.start_s for span in given.spans),
-    ]
-    if np.median(seconds) < WORD_S:
-        return False
-    clips = given.clips(recording)
-    return signature_of(clips.samples, clips.rate) is not None
-
-
-def call_of(given: Given, recording: Recording | None = None) -> Call | None:
-    """The shape to search for, if the source is a call."""
-    if given.model:
-        return given.model.call
-    call = learn_call(recording, given.spans, map(as_recording, given.sounds), repeated=False)
-    marked_s = sum(span.stop_s - span.start_s for span in given.spans)
-    if call is None and not given.sounds and marked_s < limits.SHORTEST_EXAMPLE_S:  # Too little for stretches, too.
-        fault = "hold nothing that stands out from the sound around them" if marked_s else "have no length"
-        raise UnmingleError(f"the marks of {given.name} {fault}; mark each call from its start to its end")
-    return call
-
-
 def _spans(labels: Labels) -> list[Span]:
     spans = read_labels(labels) if isinstance(labels, str | os.PathLike) else listed(labels)
     if not all(isinstance(span, Span) for span in spans):
@@ -220,7 +195,11 @@ def _spans(labels: Labels) -> list[Span]:
 
 
 def _write(found: list[Occurrence], recording: Recording, destination: Destination) -> None:
-    """A label file has no room for the stamp that `resume` needs, so in a folder a hidden file beside it holds that."""
+    """Write the label file.
+
+    It has no room for the stamp that `resume` needs, so in an output folder a hidden file beside it holds that. The
+    file's hash goes with the stamp, so that labels which were edited since are not taken for the job's own.
+    """
     path = destination.paths[0]
     format = format_of(path)
     content = format_labels(found, format, recording=recording).encode(errors="replace")

@@ -11,8 +11,8 @@ import numpy as np
 
 from unmingle import limits
 from unmingle.activity.calls import Call, find_calls
-from unmingle.activity.presence import LIBRARY_COSTS
-from unmingle.activity.stretches import survey
+from unmingle.activity.presence.search import LIBRARY_COSTS
+from unmingle.activity.presence.stretches import detect_sources
 from unmingle.audio import Sound
 from unmingle.dsp.metrics import ratio_db
 from unmingle.errors import UnmingleError
@@ -22,12 +22,12 @@ from unmingle.io.labels import format_labels
 from unmingle.io.paths import PathLike, write_bytes
 from unmingle.io.spans import Span
 from unmingle.jobs.job import Job
+from unmingle.jobs.kinds import call_of
 from unmingle.jobs.sources import Cast, Sources
 from unmingle.models import container
 from unmingle.progress import Progress, ignore_progress, portion
-from unmingle.tasks.find import call_of
 
-SURVEY_SHARE = 0.9  # Of the time, which the search for calls takes the rest of.
+DETECTION_SHARE = 0.9  # Of the progress bar. The remainder is for the search for calls.
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Identifier(Job[Identification]):
         return Destination([stem.with_name(f"{stem.name}.{suffix}") for suffix in ("txt", "json")])
 
     def check(self, destination: Destination) -> None:
-        """Text has no depth or format to get wrong."""
+        """Every destination will do, since text files have no depth or audio format."""
 
     def stamp_of(self, path: Path) -> str | None:
         try:
@@ -99,20 +99,18 @@ class Identifier(Job[Identification]):
         """Unless it is `timed`, the result has no labels, which saves a search for each call."""
         names, models = self.cast.names, self.cast.models(recording)
         priors, voices = [model.prior for model in models], [model.voice for model in models]
-        result = survey(recording, priors, voices, LIBRARY_COSTS, portion(progress, 0, SURVEY_SHARE))
+        result = detect_sources(recording, priors, voices, LIBRARY_COSTS, portion(progress, 0, DETECTION_SHARE))
         chances = {name: float(odds / (1 + odds)) for name, odds in zip(names, result.odds, strict=True)}
         present = [i for i in np.argsort(-result.energies) if result.odds[i] > 1 and result.energies[i]]
         found = [Found(names[i], chances[names[i]], ratio_db(result.energies[i], result.total_energy)) for i in present]
-        unexplained = (
-            max(1 - float(result.energies[present].sum() / result.total_energy), 0.0) if result.total_energy else 0.0
-        )
+        explained = float(result.energies[present].sum() / result.total_energy) if result.total_energy else 1.0
         labels: list[Span] = []
         for index in present if timed else ():
             call, name = self.calls[names[index]], names[index]
             calls = find_calls(recording, call, name) if call else []
             labels += calls or [replace(stretch, name=name) for stretch in result.stretches[index]]
         progress(1)
-        return Identification(found, unexplained, sorted(labels), chances)
+        return Identification(found, max(1 - explained, 0.0), sorted(labels), chances)
 
 
 def identify(

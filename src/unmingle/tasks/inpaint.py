@@ -8,7 +8,7 @@ import numpy as np
 
 from unmingle.audio import Sound
 from unmingle.dsp.arrays import Array
-from unmingle.dsp.intervals import mask_of, merge, runs_of, starting_in, widen
+from unmingle.dsp.intervals import runs_of, starting_in
 from unmingle.errors import UnmingleError
 from unmingle.io.chunks import chunk_length
 from unmingle.io.decoding import Recording
@@ -19,19 +19,19 @@ from unmingle.io.spans import Span, merged
 from unmingle.jobs.job import deliver
 from unmingle.jobs.repairer import Repairer, Window, in_windows
 from unmingle.jobs.sources import Source
-from unmingle.log import note
+from unmingle.log import first_few, note
 from unmingle.methods.protocol import MethodName
 from unmingle.progress import Progress, ignore_progress
-from unmingle.repair.clicks import find_clicks
 from unmingle.repair.damage import Damage, Kind, Repair
-from unmingle.repair.dropouts import find_dropouts
+from unmingle.repair.detection import find_damage
 from unmingle.repair.gaps import LONGEST_S, REACH_S, is_fillable
 from unmingle.repair.timescale import in_samples
 
 Gaps = PathLike | Span | Sequence[Span] | Array
 """A label track; time ranges; or a mask of (frames,) or (frames, channels) that is true where samples are lost."""
 
-MOST_NAMED = 10
+MOST_NAMED = 10  # Of the gaps that are too long, in one note.
+FAR_END = 2.0**52  # A gap's end is held to this, so that a mistyped time still fits in an integer.
 
 
 class Inpainter(Repairer):
@@ -64,7 +64,7 @@ class Inpainter(Repairer):
         def mend(window: Window) -> Array:
             samples, kinds = window.samples, dict[int, Kind]()
             if marked is None:
-                gaps, kinds = _find(samples, rate)
+                gaps, kinds = find_damage(samples, rate)
             else:
                 gaps = self._within(window, marked[window.channel], recording.name)
             for start, stop in starting_in(gaps, window.wanted).tolist():
@@ -75,9 +75,8 @@ class Inpainter(Repairer):
         context = in_samples(REACH_S, rate)
         length = max(chunk_length(recording, 1), context)
         output = deliver(in_windows(recording, length, context, mend, progress), recording, destination)[0]
-        _note_leftovers(
-            recording.name, damage, "it has no dropouts or clicks" if marked is None else "no gap is marked"
-        )
+        why_none = "it has no dropouts or clicks" if marked is None else "no gap is marked"
+        _note_unrepaired(recording.name, damage, why_none)
         return Repair(output, sorted(damage))
 
     def _marked(self, recording: Recording) -> list[Array] | None:
@@ -93,7 +92,10 @@ class Inpainter(Repairer):
         return [runs_of(column) for column in self.gaps.T]
 
     def _within(self, window: Window, gaps: Array, name: str) -> Array:
-        """The marked gaps that touch a window, from its start. Only the last window shows the recording's length."""
+        """The marked gaps that touch a window, counted from its start.
+
+        The recording's length is known only at the last window, so that is where the gaps are checked against it.
+        """
         stop = window.start + len(window.samples)
         if window.is_last:
             if isinstance(self.gaps, np.ndarray) and len(self.gaps) != stop:
@@ -102,26 +104,15 @@ class Inpainter(Repairer):
                 late = f"a gap starts at {gaps[-1, 0] / window.rate:g} s"
                 raise UnmingleError(f"{late}, and {name} ends at {stop / window.rate:g} s; are the times in seconds?")
         gaps = gaps[(gaps[:, 1] > window.start) & (gaps[:, 0] < stop)]
-        return (np.minimum(gaps, stop if window.is_last else 2.0**52) - window.start).astype(np.intp)
+        return (np.minimum(gaps, stop if window.is_last else FAR_END) - window.start).astype(np.intp)
 
 
-def _find(samples: Array, rate: int) -> tuple[Array, dict[int, Kind]]:
-    """The damaged runs, and their kinds by their starts."""
-    dropouts, clicks = find_dropouts(samples, rate), find_clicks(samples, rate)
-    lost = widen(mask_of(dropouts, len(samples)), 1)
-    clicks = clicks[np.array([not lost[start:stop].any() for start, stop in clicks], bool)]  # A dropout's edge clicks.
-    kinds: dict[int, Kind] = dict.fromkeys(dropouts[:, 0].tolist(), "dropout")
-    kinds.update((start, "click") for start in clicks[:, 0].tolist())
-    return merge(np.concatenate([dropouts, clicks])), kinds
-
-
-def _note_leftovers(name: str, damage: Sequence[Damage], why_none: str) -> None:
+def _note_unrepaired(name: str, damage: Sequence[Damage], why_none: str) -> None:
     if not damage:
         note(f"left {name} unchanged: {why_none}")
     if left := sorted({(each.start_s, each.stop_s) for each in damage if not each.restored}):
-        named = ", ".join(f"{start:.3f} to {stop:.3f} s" for start, stop in left[:MOST_NAMED])
-        more = f" and {len(left) - MOST_NAMED} more" if len(left) > MOST_NAMED else ""
-        note(f"gaps over {LONGEST_S:g} s cannot be restored, so {name} keeps {named}{more}")
+        named = first_few([f"{start:.3f} to {stop:.3f} s" for start, stop in left], MOST_NAMED)
+        note(f"gaps over {LONGEST_S:g} s cannot be restored, so {name} keeps {named}")
 
 
 def inpaint(

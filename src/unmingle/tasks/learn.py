@@ -11,15 +11,15 @@ from unmingle.errors import UnmingleError
 from unmingle.io.labels import read_labels
 from unmingle.io.paths import PathLike, check_free
 from unmingle.io.spans import Span
-from unmingle.jobs.examples import expand, gather, listed
+from unmingle.jobs.examples import expand, gather_clips, listed
 from unmingle.jobs.job import paths_among
-from unmingle.jobs.sources import Given, default_name, learn_clips
+from unmingle.jobs.sources import SourceInput, default_name, learn_clips
 from unmingle.methods import DEFAULT, method_named
 from unmingle.methods.protocol import MethodName
 from unmingle.models.model import Model
 from unmingle.progress import Progress, ignore_progress
+from unmingle.scene.analysis import SceneAnalysis
 from unmingle.scene.learning import learn_scene
-from unmingle.scene.listening import Listener
 
 
 def learn(
@@ -63,21 +63,22 @@ def learn(
         check_free([Path(out)], paths_among(*sounds, marks), overwrite=overwrite)
     spans = _marks_of(name, read_labels(marks) if isinstance(marks, str | os.PathLike) else listed(marks))
     if not spans:
-        model = learn_clips(name, gather(name, sounds), method, progress, window_s, voice=True)
+        model = learn_clips(name, gather_clips(name, sounds), method, progress, window_s, voice=True)
         model = replace(model, call=None if model.voice else learn_call(examples=map(as_recording, sounds)))
     elif len(sounds) > 1:
         raise UnmingleError(f"marks belong to one recording, and {len(sounds)} were given")
     elif chosen.can("activity"):
-        listener = Listener(as_recording(sounds[0]), [Given(name, spans=spans)], None, True, progress)
-        model = learn_scene(listener).models[0]
+        analysis = SceneAnalysis(as_recording(sounds[0]), [SourceInput(name, spans=spans)], None, True, progress)
+        model = learn_scene(analysis).models[0]
     else:
-        model = learn_clips(name, gather(name, [], spans, as_recording(sounds[0])), method, progress, window_s)
+        model = learn_clips(name, gather_clips(name, [], spans, as_recording(sounds[0])), method, progress, window_s)
     if out is not None:
         model.save(out, overwrite=overwrite)
     return model
 
 
 def _marks_of(name: str, spans: list[Span]) -> list[Span]:
+    """The marks to learn from: all of them, unless they have several names."""
     if not all(isinstance(span, Span) for span in spans):
         raise UnmingleError("marks are a label file, or Spans")
     names = sorted({span.name for span in spans} - {""})

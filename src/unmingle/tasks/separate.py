@@ -22,9 +22,11 @@ from unmingle.methods.refiner.runtime import Refiner
 from unmingle.models.model import Model
 from unmingle.models.tuned import Tuned, choose_refiner
 from unmingle.progress import Progress, ignore_progress, portion
+from unmingle.scene.analysis import SceneAnalysis
 from unmingle.scene.learning import learn_scene
-from unmingle.scene.listening import Listener
 from unmingle.scene.separation import Scene
+
+ANALYSED, LEARNED = 0.2, 0.25  # Where the progress bar stands once the scene is analysed, and once it is learned.
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,17 +97,23 @@ class Separator(Job[Parts]):
         self.cast.learn(progress, voices=True)
 
     def destination(self, stem: Path, format: str, depth: int | None) -> Destination:
-        return Destination([stem / f"{file_name(name)}.{format}" for name in self.names], depth)
+        return parts_destination(stem, self.names, format, depth)
 
     def run(self, recording: Recording, destination: Destination | None, progress: Progress) -> Parts:
         given = self.cast.members
         if self.cast.algorithm.can("activity"):
-            scene = learn_scene(Listener(recording, given, self.speakers, self.rest, portion(progress, 0, 0.2)))
+            scene = learn_scene(
+                SceneAnalysis(recording, given, self.speakers, self.rest, portion(progress, 0, ANALYSED))
+            )
         else:
             scene = Scene.of_marks(self.cast.models(recording), [each.spans for each in given], recording)
-        return deliver_parts(
-            scene, self.rest, self.names, self.refiner, recording, destination, portion(progress, 0.25, 1)
-        )
+        separating = portion(progress, LEARNED, 1)
+        return deliver_parts(scene, self.rest, self.names, self.refiner, recording, destination, separating)
+
+
+def parts_destination(folder: Path, names: Sequence[str], format: str, depth: int | None) -> Destination:
+    """A file for each of the `names`, in the mixture's own folder."""
+    return Destination([folder / f"{file_name(name)}.{format}" for name in names], depth)
 
 
 def deliver_parts(
@@ -117,9 +125,12 @@ def deliver_parts(
     destination: Destination | None,
     progress: Progress,
 ) -> Parts:
-    """Separate a scene. The destination has a path for each of the `possible` names, of which it may lack some."""
+    """Separate a scene, and measure the parts' levels as they pass.
+
+    The destination has a path for each of the `possible` names. Only those that the scene has are written.
+    """
     names = [*(model.name for model in scene.models), *[REST] * rest]
-    energies = np.zeros(len(names) + 1)
+    energies = np.zeros(len(names) + 1)  # The last is the mixture's.
 
     def measured() -> Iterator[Array]:
         for block in scene.separate(recording, rest, refiner, progress):

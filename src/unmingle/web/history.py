@@ -37,7 +37,7 @@ class History:
     count: int = 0  # The number of the last step.
 
     def edit(self, changes: Changes, tab: Tab) -> "History":
-        """Moving a fader is no step: undo is for what the parts are made from."""
+        """Apply the changes, as a step that can be undone. Moving a fader is no step, since it changes no part."""
         work = self.work.changed(changes)
         step = self._step_to(replace(work, faders=self.work.faders), tab)
         if not step.after:

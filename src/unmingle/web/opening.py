@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import unmingle
-from unmingle.web.work import Mark, Source, Work, new_key
+from unmingle.web.work import Mark, SourceRow, Work, new_key
 from unmingle.web.workspace import Stored
 
 DEMO = "demo"  # In place of a hash, which would change with the way that a version writes the file.
@@ -66,7 +66,7 @@ def _in_our_words(message: str) -> Iterator[None]:
         raise unmingle.UnmingleError(message) from error
 
 
-def is_cut_short(file: Stored, notes: Iterable[str]) -> bool:
+def seems_cut_short(file: Stored, notes: Iterable[str]) -> bool:
     """`notes` are those of reading it. They say so for most formats, but the decoder takes a WAV's length on trust."""
     with file.path.open("rb") as content:
         header = content.read(8)
@@ -79,7 +79,7 @@ def blank_work(last: Work | None = None) -> Work:
     """The work on a new recording. Sources with files come along from the last one, since files serve any recording."""
     if last and last.files:
         return Work({file.source: last.sources[file.source] for file in last.files.values()}, files=last.files)
-    return Work({new_key(): Source(f"Source {rank + 1}", rank, rank) for rank in range(2)})
+    return Work({new_key(): SourceRow(f"Source {rank + 1}", rank, rank) for rank in range(2)})
 
 
 def write_demo(path: Path) -> None:
@@ -94,7 +94,7 @@ def write_demo(path: Path) -> None:
 def demo_work() -> Work:
     sources, marks = {}, {}
     for rank, name in enumerate(unmingle.demo_audio()[0]):
-        sources[key := new_key()] = Source(name, rank, rank)
+        sources[key := new_key()] = SourceRow(name, rank, rank)
         alone = unmingle.Span(rank * DEMO_ALONE_S + DEMO_MARGIN_S, (rank + 1) * DEMO_ALONE_S - DEMO_MARGIN_S)
         marks[new_key()] = Mark.of(alone, key, "example")
     return Work(sources, marks)

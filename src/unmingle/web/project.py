@@ -11,9 +11,9 @@ from unmingle.web.history import History, Tab
 from unmingle.web.opening import Identity
 from unmingle.web.repairs import Take, repairs_of
 from unmingle.web.separation import (
-    Examples,
     Part,
     Separation,
+    SourceExamples,
     examples_of,
     library_names,
     recipe_of,
@@ -30,6 +30,8 @@ DRAWING_FROM = 0.95  # The last of a separation's progress bar is for reading th
 
 @dataclass
 class Opened:
+    """One recording: its file, the work on it, its sound after any repairs, and what was last made of that."""
+
     identity: Identity
     journal: Journal
     take: Take
@@ -97,7 +99,7 @@ class Project:
         track = Track(file, self.workspace.folder(), self.worker.stage("Reading"))
         if not track.level:
             raise unmingle.UnmingleError(f"{name} is silent, so it was not opened")
-        if opening.is_cut_short(file, [message["text"] for message in self.worker.messages]):
+        if opening.seems_cut_short(file, [message["text"] for message in self.worker.messages]):
             self.worker.messages, fault = [], f"{name} is cut short, and ends at {track.duration_s:.2f} s"
             if self.opened and not even_if_short:
                 return self.worker.tell("doubt", f"{fault}, so it was not opened")
@@ -213,7 +215,7 @@ class Project:
         kept = {file: opened.journal.model_path(file.digest) for file in opened.work.files.values()}
         return {file.digest: Stored(file.name, path) for file, path in kept.items() if path.exists()}
 
-    def _given(self, examples: Examples) -> "list[unmingle.Source]":
+    def _given(self, examples: SourceExamples) -> "list[unmingle.Source]":
         given: list[unmingle.Source] = []
         for file in examples.files:
             if (stored := self.stored(file)) is None:

@@ -27,7 +27,7 @@ from unmingle.web.workspace import limited
 Value = TypeVar("Value")
 
 STATIC = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
-# The system's own table may be wrong.
+# These are stated here, since the system's own table of media types may be wrong.
 MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 BINARY = "application/octet-stream"
 JSON_BYTES = 4 << 20  # Room for all the marks that a recording can have.
@@ -109,11 +109,12 @@ class Endpoints:
 
     def tile(self, request: Request) -> Response:
         track, at = _found(self.project.tracks(), request), request.path_params
-        band = tiles.Band(at["bottom"], at["top"], at["rows"])
-        if at["zoom"] > 32 or at["index"] * tiles.COLUMNS << at["zoom"] >= track.frames or not band.is_possible:
+        viewport = tiles.Viewport(at["bottom"], at["top"], at["rows"])
+        exists = at["zoom"] <= tiles.MOST_ZOOM and at["index"] * tiles.COLUMNS << at["zoom"] < track.frames
+        if not (exists and viewport.is_possible):
             raise HTTPException(404)
         level = self.project.current().take.original.level
-        return Response(tiles.tile(track, 1 << at["zoom"], at["index"], band, level), media_type=BINARY)
+        return Response(tiles.tile(track, 1 << at["zoom"], at["index"], viewport, level), media_type=BINARY)
 
     def sound(self, request: Request) -> Response:
         track, index = _found(self.project.tracks(), request), request.path_params["index"]

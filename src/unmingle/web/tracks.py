@@ -12,15 +12,19 @@ from unmingle.web.workspace import Folder, Stored
 
 Samples = NDArray[np.float32]
 
-DECODED_BYTES = 16 << 30
-BLOCK_SAMPLES = 1 << 18
-PEAK_FRAMES = 1024
+DECODED_BYTES = 16 << 30  # The most disk that one track may take.
+BLOCK_SAMPLES = 1 << 18  # Over all channels.
+PEAK_FRAMES = 1024  # A waveform that is zoomed out further is drawn from stored extremes.
 PLAYABLE_RATES = range(8000, 96_001)  # What Web Audio promises to take.
-CHUNK_S = 2
+CHUNK_S = 2  # The player fetches this much at a time.
+DECODING = 0.9  # The share of the progress bar that decoding takes.
 
 
 class Track:
-    """`extremes` is (stretches, 2): the least and greatest sample in each PEAK_FRAMES frames."""
+    """A file, decoded to raw samples in `folder`.
+
+    `level` is its RMS. `extremes` is (stretches, 2): the least and greatest sample in each PEAK_FRAMES frames.
+    """
 
     def __init__(self, file: Stored, folder: Folder, progress: Progress) -> None:
         self.file, self.key, self._folder = file, folder.key, folder
@@ -37,7 +41,7 @@ class Track:
                     raise unmingle.UnmingleError(
                         f"{file.name} decodes to more than {DECODED_BYTES >> 30} GiB; use `unmingle separate` for it"
                     )
-                progress(0.9 * self.frames / max(self.recording.length_hint, self.frames))
+                progress(DECODING * self.frames / max(self.recording.length_hint, self.frames))
         self.level = (spread / self.frames) ** 0.5
         self.extremes = np.concatenate([extremes(block, PEAK_FRAMES) for block in self.blocks()])
         self.peak = float(np.abs(self.extremes).max())
@@ -81,5 +85,6 @@ class Track:
 
 
 def extremes(samples: Samples, step: int) -> Samples:
+    """(stretches, 2): the least and the greatest of each `step` of (channels, length) samples."""
     starts = np.arange(0, samples.shape[1], step)
     return np.column_stack([np.minimum.reduceat(samples.min(0), starts), np.maximum.reduceat(samples.max(0), starts)])

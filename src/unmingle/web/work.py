@@ -25,13 +25,16 @@ Changes = Mapping[str, Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceRow:
+    """A source as the page lists it. Its marks and files are rows of their own."""
+
     name: str
     rank: int  # Its place in the list.
     colour: int
     sensitivity: float = 0.5  # For `find`.
 
     def check(self) -> bool:
+        """Whether the row is possible. Every kind of row has this, since rows come from the page and from disk."""
         return bool(self.name.strip()) and len(self.name) <= NAME_LETTERS and 0 <= self.sensitivity <= 1
 
 
@@ -111,12 +114,14 @@ class Switch:
         return True
 
 
-ROWS = {"sources": Source, "marks": Mark, "files": File, "gaps": Gap, "faders": Fader, "switches": Switch}
+ROWS = {"sources": SourceRow, "marks": Mark, "files": File, "gaps": Gap, "faders": Fader, "switches": Switch}
 
 
 @dataclass(frozen=True)
 class Work:
-    sources: Mapping[str, Source] = field(default_factory=dict)
+    """All the tables. Each maps a key to a row."""
+
+    sources: Mapping[str, SourceRow] = field(default_factory=dict)
     marks: Mapping[str, Mark] = field(default_factory=dict)
     files: Mapping[str, File] = field(default_factory=dict)
     gaps: Mapping[str, Gap] = field(default_factory=dict)

@@ -8,7 +8,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from unmingle.activity.calls.events import are_regular, events_in
+from unmingle.activity.calls.bursts import are_regular, bursts_in
 from unmingle.activity.calls.learning import Marked, learn_shape
 from unmingle.activity.calls.search import find_calls
 from unmingle.activity.calls.shape import MOST_PATCHES, Call
@@ -36,11 +36,11 @@ def learn_call(
     alike. With `repeated=False`, a single example or short, unlike ones give a shape too.
     """
     marked: list[Marked] = [(recording, marks)] if recording and marks else []
-    bursts = [(example, spans) for example in islice(examples, MOST_PATCHES) if (spans := events_in(example))]
+    bursts = [(example, spans) for example in islice(examples, MOST_PATCHES) if (spans := bursts_in(example))]
     # The bursts in a file are either calls, or the notes of one song.
     wholes: list[Marked] = [(example, [Span(spans[0].start_s, spans[-1].stop_s)]) for example, spans in bursts]
     with parallel.single_blas():
-        if len(events := [span for _, spans in bursts for span in spans]) > len(wholes) and are_regular(events):
+        if len(all_bursts := [span for _, spans in bursts for span in spans]) > len(wholes) and are_regular(all_bursts):
             shape = learn_shape([*marked, *bursts])
             if shape and is_repeated(shape):
                 return shape

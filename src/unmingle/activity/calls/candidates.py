@@ -10,18 +10,18 @@ from unmingle.activity.calls.learning import mean_patch
 from unmingle.activity.calls.matching import REACH, Warps, windows_at
 from unmingle.activity.calls.shape import CALL_FRAMES, Call
 from unmingle.activity.calls.spectra import background_of, rise
-from unmingle.dsp.arrays import Array
+from unmingle.dsp.arrays import Array, ceil_div
 from unmingle.io.chunks import pieces
 from unmingle.io.decoding import Recording
 from unmingle.progress import Progress
 
 STEADY_FRAMES = 16 * CALL_FRAMES  # The background is taken to be steady for this long.
 CHUNK_FRAMES = 32 * STEADY_FRAMES  # Searched at a time.
-LEAST_CORRELATION = 0.25  # Under this even a faint call does not fall.
+LEAST_CORRELATION = 0.25  # Even a faint call correlates by more than this.
 APART = CALL_FRAMES // 2  # A candidate is the best match within this many frames.
 ECHO_FRAMES = 4 * CALL_FRAMES  # How far back a louder sound may lie whose echo a candidate is.
-RESPONSE_FRAMES = 4  # The response, which is the rise in the call's own bands, is averaged over this many,
-QUIET_RESPONSE = 0.05  # and this is added to it, so that silence has a logarithm.
+RESPONSE_FRAMES = 4  # The *response* is the rise in the call's own bands, averaged over this many frames.
+QUIET_RESPONSE = 0.05  # Added to the response, so that silence has a logarithm.
 MARGIN = REACH + ECHO_FRAMES  # What a chunk needs to see of its neighbours.
 
 
@@ -81,7 +81,7 @@ def _rises(powers: Array) -> tuple[Array, Array]:
     sounding = np.flatnonzero(powers.any(1))  # Digital silence says nothing of the background.
     if not len(sounding):
         return powers, np.ones(powers.shape[1], np.float32)
-    count, length = -(-len(sounding) // STEADY_FRAMES), min(len(sounding), STEADY_FRAMES)
+    count, length = ceil_div(len(sounding), STEADY_FRAMES), min(len(sounding), STEADY_FRAMES)
     stretches = sounding[np.linspace(0, len(sounding) - length, count).astype(int)[:, None] + np.arange(length)]
     backgrounds = background_of(powers[stretches])
     nearest = np.interp(np.arange(len(powers)), stretches[:, length // 2], np.arange(count)).round().astype(int)
@@ -89,6 +89,7 @@ def _rises(powers: Array) -> tuple[Array, Array]:
 
 
 def _peaks(correlations: Array) -> Array:
+    """The places whose correlation is high enough, and is the highest within APART frames."""
     middle = correlations[1:-1]
     summits = 1 + np.flatnonzero(
         (middle > correlations[:-2]) & (middle >= correlations[2:]) & (middle > LEAST_CORRELATION)
@@ -98,6 +99,7 @@ def _peaks(correlations: Array) -> Array:
 
 
 def _neighbours(rises: Array, model: Array, middles: Array) -> Array:
+    """`Candidates.neighbours` for the candidates at these `middles`. A louder sound just before suggests an echo."""
     spectrum = model.mean(0)
     response = rises @ (spectrum / (spectrum.sum() + 1e-9)) + QUIET_RESPONSE
     response = np.convolve(response, np.full(RESPONSE_FRAMES, 1 / RESPONSE_FRAMES), "same")

@@ -59,11 +59,13 @@ class Warps:
 
     @cached_property
     def _onto_patch(self) -> tuple[Array, Array]:
+        """Matrices that undo each warp of a window's frames, and of its bands."""
         frames = [_resampler(_PATCH_TIMES * factor + delay, _WINDOW_TIMES) for delay, factor in self._timings]
         bands = [_resampler(self.hertz * np.exp(pitch), self.hertz).T for pitch in self.pitches]
         return np.array(frames), np.array(bands)
 
     def bank(self, patch: Array) -> "Bank":
+        """The patch under every warp, ready to be correlated."""
         frames, bands, weights = self._onto_window
         warped, cell_weights = (frames @ patch)[:, None] @ bands, weights[:, None, :, None]
         warped -= (warped * cell_weights).sum((2, 3), keepdims=True)

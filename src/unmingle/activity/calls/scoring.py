@@ -38,13 +38,13 @@ def scorers() -> Mapping[str, Scorer]:
     return {name: Scorer(*(arrays[f"{name}.{layer}"] for layer in layers)) for name in ("first", "second")}
 
 
-def first_odds(measures: Array) -> Array:
+def first_log_odds(measures: Array) -> Array:
     return scorers()["first"](measures)
 
 
-def final_odds(found: Candidates, measures: Array, call: Call, marks: Array) -> Array:
+def final_log_odds(found: Candidates, measures: Array, call: Call, marks: Array) -> Array:
     """The log odds of candidates that lie near one another, given their `measures` against the examples."""
     penalties = evidence.counter_evidence(found, call)
-    peers = evidence.against_peers(found, first_odds(measures) - penalties, call, marks)
-    odds = scorers()["second"](np.hstack([peers, measures]))
-    return np.where(penalties > 0, np.minimum(odds, CONTESTED_ODDS), odds) - penalties
+    peers = evidence.against_peers(found, first_log_odds(measures) - penalties, call, marks)
+    log_odds = scorers()["second"](np.hstack([peers, measures]))
+    return np.where(penalties > 0, np.minimum(log_odds, CONTESTED_ODDS), log_odds) - penalties

@@ -12,23 +12,24 @@ from unmingle.activity.calls.learning import learn_shape, patches_at, with_other
 from unmingle.activity.calls.shape import Call
 from unmingle.activity.calls.variety import is_faint
 from unmingle.activity.calls.views import levels
-from unmingle.activity.sensitivity import DEFAULT_SENSITIVITY, least_odds
+from unmingle.activity.sensitivity import DEFAULT_SENSITIVITY, least_log_odds
 from unmingle.dsp import parallel
 from unmingle.dsp.arrays import Array
 from unmingle.dsp.intervals import merge
+from unmingle.dsp.logistic import sigmoid
 from unmingle.io.decoding import Recording
 from unmingle.io.occurrence import Occurrence
-from unmingle.io.spans import Span
-from unmingle.progress import Progress, ignore_progress, portion
+from unmingle.io.spans import Span, times_of
+from unmingle.progress import Progress, ignore_progress, portion, portions
 
 SECTION = 1000  # About this many candidates are judged together, which bounds the memory.
 MOST_OVERLAP = 0.4  # Two finds that share more than this of the shorter one are the same call.
 OTHER_LENGTH = 1.5  # Marks this many times longer or shorter than the usual one are another kind of call.
 RIVAL_LENGTH = 2.0  # Another source's mark is a counter-example up to this many times the call's length.
 FEW_MARKS = 2  # So few marks, or faint ones, are joined by the clearest finds, and the search starts again.
-MOST_CONSIDERED = 48  # Of the first so many finds, the surer half are ranked by their level,
-MOST_JOINED = 8  # and the loudest join the marks,
-CLEAR = 1.2  # as far as their level is within this logarithm of the best.
+# Of the first MOST_CONSIDERED finds, the surer half are ranked by their level. Up to MOST_JOINED of the loudest join
+# the marks, as long as their log level is within CLEAR of the best.
+MOST_CONSIDERED, MOST_JOINED, CLEAR = 48, 8, 1.2
 
 
 def find_calls(
@@ -56,9 +57,8 @@ def find_calls(
         if is_from_marks and not kinds and (len(marks) <= FEW_MARKS or is_faint(call)):
             call = search.grown(call, portion(progress, 0, 0.5))
             progress = portion(progress, 0.5, 1)
-        for index, shape in enumerate(shapes := [call, *kinds]):
-            share = portion(progress, index / len(shapes), (index + 1) / len(shapes))
-            finds += search.finds(shape, least_odds(sensitivity), share)
+        for shape, share in zip([call, *kinds], portions(progress, 1 + len(kinds)), strict=True):
+            finds += search.finds(shape, least_log_odds(sensitivity), share)
     bands = ((mark.low_hz, mark.high_hz) if mark.is_box else (call.low_hz, call.high_hz) for mark in marks)
     known = [Occurrence(mark.start_s, mark.stop_s, name, *band) for mark, band in zip(marks, bands, strict=True)]
     return sorted([*known, *_distinct(finds)])
@@ -73,20 +73,20 @@ class _Search:
     rivals: Sequence[Span]
 
     def finds(self, call: Call, least: float, progress: Progress) -> Iterator[Occurrence]:
-        """Those whose log odds are above `least`, apart from the marked and the rejected."""
-        marked, settled = _times(self.marks), merge(_times([*self.marks, *self.rejected]))
+        """The finds whose log odds are above `least`, apart from what is marked or rejected."""
+        marked, settled = times_of(self.marks), merge(times_of([*self.marks, *self.rejected]))
         # A rival's mark may hold this call too, if it is much longer than the call or lies over one of its marks.
-        times = _times(self.rivals)
+        times = times_of(self.rivals)
         is_clear = (np.ptp(times, axis=1) < RIVAL_LENGTH * call.duration_s) & ~_covered(times, merge(marked))
         call = with_others(call, self.recording, [*self.rejected, *compress(self.rivals, is_clear)])
         for found, measures, heard in _sections(self.recording, call, progress):
             if not (unsettled := ~_covered(found.times, settled)).any():
                 continue
             found = found[unsettled]
-            odds = scoring.final_odds(found, measures[unsettled], heard, marked).astype(np.float64)
+            log_odds = scoring.final_log_odds(found, measures[unsettled], heard, marked).astype(np.float64)
             bands = np.minimum(np.exp(found.warps[:, 1:]) * [call.low_hz, call.high_hz], self.recording.rate / 2)
-            kept = (odds > least) & (bands[:, 0] < bands[:, 1]) & (found.times[:, 0] < found.times[:, 1])
-            rows = np.column_stack([found.times[kept], bands[kept], evidence.probability(odds[kept])])
+            kept = (log_odds > least) & (bands[:, 0] < bands[:, 1]) & (found.times[:, 0] < found.times[:, 1])
+            rows = np.column_stack([found.times[kept], bands[kept], sigmoid(log_odds[kept])])
             for start_s, stop_s, low_hz, high_hz, score in rows.tolist():
                 yield Occurrence(start_s, stop_s, self.name, low_hz, high_hz, score)
 
@@ -104,8 +104,8 @@ class _Search:
 
 def _other_kinds(recording: Recording, call: Call, marks: Sequence[Span]) -> list[Call]:
     """Shapes for the marks that are too short or too long for the call to stretch to."""
-    shorter = [mark for mark in marks if mark.stop_s - mark.start_s < call.duration_s / OTHER_LENGTH]
-    longer = [mark for mark in marks if mark.stop_s - mark.start_s > call.duration_s * OTHER_LENGTH]
+    shorter = [mark for mark in marks if mark.duration_s < call.duration_s / OTHER_LENGTH]
+    longer = [mark for mark in marks if mark.duration_s > call.duration_s * OTHER_LENGTH]
     return [shape for group in (shorter, longer) if (shape := learn_shape([(recording, group)]))]
 
 
@@ -114,7 +114,7 @@ def _sections(recording: Recording, call: Call, progress: Progress) -> Iterator[
     held, measured = list[Candidates](), list[Array]()
     for found, heard in candidates(recording, call, progress):
         measures = evidence.against_examples(found, heard)
-        if (hopeful := scoring.first_odds(measures) > evidence.HOPELESS).any():
+        if (hopeful := scoring.first_log_odds(measures) > evidence.HOPELESS).any():
             held.append(found[hopeful])
             measured.append(measures[hopeful])
             last = heard
@@ -123,10 +123,6 @@ def _sections(recording: Recording, call: Call, progress: Progress) -> Iterator[
             held, measured = [], []
     if held:
         yield Candidates.joined(held), np.concatenate(measured), last
-
-
-def _times(spans: Sequence[Span]) -> Array:
-    return np.array([(span.start_s, span.stop_s) for span in spans]).reshape(-1, 2)
 
 
 def _covered(times: Array, settled: Array) -> Array:
@@ -144,7 +140,7 @@ def _distinct(finds: list[Occurrence]) -> list[Occurrence]:
     """Of finds that overlap much, the surest."""
     kept: list[Occurrence] = []
     for find in sorted(finds):
-        if kept and kept[-1].stop_s - find.start_s > MOST_OVERLAP * min(s.stop_s - s.start_s for s in (find, kept[-1])):
+        if kept and kept[-1].stop_s - find.start_s > MOST_OVERLAP * min(s.duration_s for s in (find, kept[-1])):
             kept[-1] = max(kept[-1], find, key=lambda each: each.score)
         else:
             kept.append(find)

@@ -35,11 +35,12 @@ class Frames:
 
     @cached_property
     def size(self) -> int:
+        """The samples in a window."""
         return fast_size(max(round(self.window_s * self.rate), FEWEST_WINDOW_SAMPLES))
 
     @cached_property
     def windows(self) -> int:
-        """In each frame, so that they overlap by about a half or more."""
+        """The number of windows in each frame: enough for them to overlap by about a half or more."""
         return max(round(2 * self.frame_s * self.rate / self.size), 1)
 
     @cached_property
@@ -94,6 +95,7 @@ def background_of(powers: Array) -> Array:
 
 
 def floor_of(powers: Array) -> Array:
+    """The least background that (..., frames, bands) powers are taken to have."""
     return DYNAMIC_RANGE * powers.max((-2, -1))[..., None] + np.float32(1e-30)
 
 

@@ -25,12 +25,16 @@ def views(patches: Array) -> list[Array]:
     detail = core - spectrum[:, None] * gains[..., None]
     rows = np.sum([patches[:, frame::COARSE_FRAMES] for frame in range(COARSE_FRAMES)], axis=0)
     blurred = np.sum([rows[..., band:bands:COARSE_BANDS] for band in range(COARSE_BANDS)], axis=0)
-    return [whole(patches), *(unit(_centred(each)) for each in (np.square(core), detail, blurred, spectrum, envelope))]
+    return [
+        whole_view(patches),
+        *(normalised(_centred(each)) for each in (np.square(core), detail, blurred, spectrum, envelope)),
+    ]
 
 
-def whole(patches: Array) -> Array:
+def whole_view(patches: Array) -> Array:
+    """The first of the `views`: all of each patch, with its flanks weighted down."""
     means = (patches.mean(2) @ TIME_WEIGHTS / TIME_WEIGHTS.sum())[:, None, None]
-    return unit(_flat((patches - means) * np.sqrt(TIME_WEIGHTS)[:, None]))
+    return normalised(_flat((patches - means) * np.sqrt(TIME_WEIGHTS)[:, None]))
 
 
 def levels(patches: Array) -> Array:
@@ -39,6 +43,7 @@ def levels(patches: Array) -> Array:
 
 
 def distance(correlations: Array) -> Array:
+    """A distance that grows as the correlation falls, on a logarithmic scale."""
     return np.log(np.maximum(1 - correlations, 0) + np.float32(CLOSEST))
 
 
@@ -48,7 +53,8 @@ def nearest(correlations: Array, count: int = 1) -> Array:
     return distance(np.partition(padded, -count, axis=1)[:, -count:]).mean(1)
 
 
-def unit(vectors: Array) -> Array:
+def normalised(vectors: Array) -> Array:
+    """The vectors at a length of 1. A nearly empty one stays near zero, so that it correlates with nothing."""
     return vectors / np.sqrt(np.einsum("...i,...i->...", vectors, vectors) + np.float32(1e-12))[..., None]
 
 

@@ -28,6 +28,7 @@ STRIDE = 2  # Spectra for each frame that the network gives.
 HOP = STRIDE * STFT.hop
 HOP_S = HOP / RATE
 BANDS = 96
+MEL_KNEE_HZ = 700  # The mel scale is linear below about this frequency, and logarithmic above.
 LOWEST_HZ, HIGHEST_HZ = 50, 7600
 DIMENSIONS = 128
 LEVEL_REACH = 100  # The level is the mean of the spectra this far either way: 2 s.
@@ -76,7 +77,7 @@ class Speech:
 
 
 def encode(blocks: Iterable[Array], rate: int) -> Speech:
-    """Listen to (channels, length) blocks. The channels' powers are added, so that none cancels another."""
+    """Run the encoder over (channels, length) blocks. The channels' powers are added, so that none cancels another."""
     session = _session()
 
     def of_piece(samples: Array) -> list[Array]:
@@ -93,7 +94,8 @@ def encode(blocks: Iterable[Array], rate: int) -> Speech:
     while group := list(islice(waiting, parallel.cores())):
         found += parallel.each(of_piece, group)
     kept = [slice(MARGIN if index else 0, -MARGIN if index < len(found) - 1 else None) for index in range(len(found))]
-    return Speech(*(np.concatenate([each[i][k] for each, k in zip(found, kept, strict=True)]) for i in range(4)))
+    trimmed = [[field[frames] for field in piece] for piece, frames in zip(found, kept, strict=True)]
+    return Speech(*map(np.concatenate, zip(*trimmed, strict=True)))
 
 
 @cache
@@ -108,7 +110,7 @@ def _session() -> Session:
 
 
 def _resampled(blocks: Iterable[Array], rate: int) -> Iterator[Array]:
-    """The last sample is held a little longer, so that even a single sample gives a frame."""
+    """The blocks at `RATE`. The last sample is held a little longer, so that even a single sample gives a frame."""
     resampler = None
     for block in blocks:
         resampler = resampler or soxr.ResampleStream(rate, RATE, len(block), quality="MQ")
@@ -121,10 +123,10 @@ def _resampled(blocks: Iterable[Array], rate: int) -> Iterator[Array]:
 @cache
 def mel_filters() -> tuple[Array, Array]:
     """The centres of the bands in hertz, and the (bins, bands) triangles that sum the bins into them."""
-    mels = np.linspace(np.log1p(LOWEST_HZ / 700), np.log1p(HIGHEST_HZ / 700), BANDS)
-    bins = np.log1p(np.linspace(0, RATE / 2, STFT.bins) / 700)
+    mels = np.linspace(np.log1p(LOWEST_HZ / MEL_KNEE_HZ), np.log1p(HIGHEST_HZ / MEL_KNEE_HZ), BANDS)
+    bins = np.log1p(np.linspace(0, RATE / 2, STFT.bins) / MEL_KNEE_HZ)
     triangles = np.maximum(1 - np.abs(bins[:, None] - mels) / (mels[1] - mels[0]), 0)
-    return 700 * np.expm1(mels), triangles.astype(np.float32)
+    return MEL_KNEE_HZ * np.expm1(mels), triangles.astype(np.float32)
 
 
 def band_powers(samples: Array) -> Array:

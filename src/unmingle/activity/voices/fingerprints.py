@@ -7,7 +7,7 @@ is fitted to them. Each frame is judged by one that has not seen it, lest an ear
 
 import numpy as np
 
-from unmingle.dsp.arrays import Array
+from unmingle.dsp.arrays import Array, thinned
 from unmingle.dsp.smoothing import moving_mean
 from unmingle.dsp.stft import Stft, power
 
@@ -15,7 +15,9 @@ RIPPLE_BINS = slice(4, 324)  # Of an 80 ms window: 50 Hz to 4 kHz.
 RIPPLE_REACH = 12  # The ripple is what the log spectrum has over its mean of so many bins either way: 150 Hz.
 STEPS = 6  # A log power is stored in one byte, with so many steps to the unit.
 FOLDS, FOLD_FRAMES = 4, 100  # The folds take turns every four seconds.
-MOST_FRAMES = 8000  # To fit to.
+MOST_FRAMES = 8000  # The discriminant is fitted to at most so many frames,
+LEAST_WEIGHT = 0.05  # among those that are somebody's by at least this much.
+DEPTH = 1e-4  # Log powers stop 40 dB under their mean.
 COLOUR_SHRINKAGE, RIPPLE_SHRINKAGE = 0.05, 0.3  # Of each covariance, towards equal variances.
 SUREST = 6.0  # No frame's log likelihood of a speaker is further than this under that of the likeliest.
 
@@ -26,7 +28,7 @@ def fingerprints(samples: Array, hop: int, bands: Array) -> Array:
     `bands` are the (frames, bands) powers of the same samples, from which the colour is taken.
     """
     fine = power(Stft(2 * hop, hop).analyse(samples[:, hop // 2 :])[:, : len(bands), RIPPLE_BINS]).sum(0)
-    colour, ripple = (np.log(each / (each.mean() + 1e-20) + 1e-4) for each in (bands, fine))
+    colour, ripple = (np.log(each / (each.mean() + 1e-20) + DEPTH) for each in (bands, fine))
     ripple -= moving_mean(ripple, RIPPLE_REACH)
     return np.rint(STEPS * np.hstack([colour, ripple])).clip(-127, 127).astype(np.int8)
 
@@ -37,8 +39,8 @@ def discriminate(prints: Array, weights: Array, certain: Array) -> Array:
     The frames that are `certain` are learned from in every fold.
     """
     folds = np.arange(len(prints)) // FOLD_FRAMES % FOLDS
-    useful = np.flatnonzero(weights.sum(0) > 0.05)
-    chosen = useful[:: -(-len(useful) // MOST_FRAMES) or 1]
+    useful = np.flatnonzero(weights.sum(0) > LEAST_WEIGHT)
+    chosen = thinned(useful, MOST_FRAMES)
     groups = np.where(certain[chosen], FOLDS, folds[chosen])
     split = prints.shape[1] - (RIPPLE_BINS.stop - RIPPLE_BINS.start)
     total = np.zeros((len(prints), len(weights)), np.float32)
@@ -56,6 +58,7 @@ def discriminate(prints: Array, weights: Array, certain: Array) -> Array:
 
 
 def _moments(points: Array, shares: Array) -> tuple[Array, Array, Array]:
+    """Each speaker's count and sum of points, and the sum of all the points' outer products. They add over folds."""
     scaled = points * np.sqrt(shares.sum(0))[:, None]
     return shares.sum(1), shares @ points, scaled.T @ scaled
 

@@ -9,7 +9,7 @@ from unmingle.activity.voices.signature import Signature
 from unmingle.dsp.arrays import Array
 from unmingle.dsp.kmeans import unit
 
-BEST_WINDOWS = 2  # A voice is judged by the seconds that are most like it, among those that are like no other more.
+BEST_WINDOWS = 2  # Of the seconds that match a voice better than any other, the best so many count.
 EVEN = 0.5  # The cosine that speaks neither for a voice nor against it.
 SLOPE = 20.0  # Of the log odds with the cosine.
 MOST_AGAINST = -2.0  # A voice under a louder sound is not recognised, so a poor match says little.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unmingle.activity.voices import encoder
-from unmingle.dsp.arrays import Array
+from unmingle.dsp.arrays import Array, ceil_div
 from unmingle.dsp.kmeans import unit
 
 GLANCE_S = 6.0  # So much of the examples tells whether they are a voice at all.
@@ -19,7 +19,7 @@ SHORTEST_S = 0.3  # Examples that are shorter in all get no signature.
 
 @dataclass(frozen=True, eq=False)
 class Signature:
-    """It is a mean over time, and so tells nothing of what was said."""
+    """A speaker's mean embedding. As a mean over time, it tells nothing of what was said."""
 
     direction: Array  # (DIMENSIONS,), of unit length.
     version: int  # Of the encoder's weights.
@@ -44,7 +44,7 @@ def signature_of(clips: Sequence[Array], rate: int, least_share: float = SURELY_
         return None
     samples = np.concatenate(clips)
     for seconds in (GLANCE_S, MOST_S):
-        speech = encoder.encode([_spread(samples, int(seconds * rate))[None]], rate)
+        speech = encoder.encode([_middles(samples, int(seconds * rate))[None]], rate)
         if speech.share_of_one() < least_share:
             return None
         if len(samples) <= seconds * rate:
@@ -52,9 +52,7 @@ def signature_of(clips: Sequence[Array], rate: int, least_share: float = SURELY_
     return Signature(unit(speech.sums(speech.counts[None, :, 1])[0]), encoder.version())
 
 
-def _spread(samples: Array, length: int, pieces: int = 3) -> Array:
-    """`length` samples: the middle of each third."""
-    thirds = np.array_split(samples, pieces)
-    return np.concatenate(
-        [third[max(len(third) - length // pieces, 0) // 2 :][: -(-length // pieces)] for third in thirds]
-    )
+def _middles(samples: Array, length: int) -> Array:
+    """About `length` of the samples, taken from the middle of each third of them."""
+    thirds = np.array_split(samples, 3)
+    return np.concatenate([third[max(len(third) - length // 3, 0) // 2 :][: ceil_div(length, 3)] for third in thirds])

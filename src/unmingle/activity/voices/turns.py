@@ -7,7 +7,7 @@ import numpy as np
 
 from unmingle import limits
 from unmingle.activity.voices import speakers
-from unmingle.activity.voices.conversation import follow
+from unmingle.activity.voices.conversation import follow_speakers
 from unmingle.activity.voices.encoder import DIMENSIONS, HOP_S, Speech
 from unmingle.activity.voices.signature import Signature
 from unmingle.dsp.arrays import Array
@@ -27,6 +27,7 @@ TURN_SHARE = 0.3  # and at least this share of their speech is in such stretches
 PAUSE_FRAMES = 8  # A pause of a third of a second does not end a turn.
 WORD_FRAMES = 5  # Nothing shorter is a turn.
 BREATH = 5  # A speaker counts as sounding so many frames before and after their speech, for breaths and echoes.
+MAYBE_SPEECH, MAYBE_REACH = 0.3, 2  # Somebody may be speaking within so many frames of one with this probability.
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +60,8 @@ class Turns:
     def are_taken(self) -> bool:
         """Whether people take turns. Where they all talk on together, who is loudest says little of who is silent."""
         frames = np.array([lengths(self._sure_runs(each, TURN_FRAMES)).sum() for each in range(len(self.alone))])
-        return bool(
-            frames.sum() >= TURN_SHARE * max(self.speech.sum(), 1) and (frames > 0).sum() >= min(len(frames), 2)
-        )
+        are_often_alone = frames.sum() >= TURN_SHARE * max(self.speech.sum(), 1)
+        return bool(are_often_alone and (frames > 0).sum() >= min(len(frames), 2))
 
     def _sure_runs(self, speaker: int, least: int) -> Array:
         runs = runs_of(self.alone[speaker])
@@ -79,14 +79,14 @@ def find_turns(speech: Speech, known: Sequence[tuple[Sequence[Span], Signature]]
     anchors += SIGNATURE_WEIGHT * np.array([each.direction for _, each in known], np.float32).reshape(-1, DIMENSIONS)
 
     present = np.ones(len(known), bool)
-    while True:
+    while True:  # Each round drops one known speaker who proves to be absent, until none does.
         if more is None:
             centroids = speakers.with_strangers(points, anchors[present], limits.SPEAKERS)
         else:
-            centroids = speakers.cluster(points, anchors[present], more)[0]
-        found = [(0, len(centroids) - present.sum()), (0, 0)]
-        certain = np.where(marked.any(0), np.pad(marked[present], found), np.nan)
-        holding, alone, centroids = follow(speech, centroids, np.pad(anchors[present], found), certain)
+            centroids = speakers.cluster_speakers(points, anchors[present], more)[0]
+        padding = [(0, len(centroids) - present.sum()), (0, 0)]  # A row for each speaker who was found.
+        certain = np.where(marked.any(0), np.pad(marked[present], padding), np.nan)
+        holding, alone, centroids = follow_speakers(speech, centroids, np.pad(anchors[present], padding), certain)
         absent = _absent(centroids, unit(anchors[present]), marked[present].sum(1) > 0, more is None)
         if absent is None:
             break
@@ -103,11 +103,15 @@ def find_turns(speech: Speech, known: Sequence[tuple[Sequence[Span], Signature]]
         whole[np.append(present, np.ones(len(rows) - present.sum(), bool))] = rows[order]
         return whole
 
-    return Turns(for_all(holding * heard), for_all(alone), for_all(centroids), moving_maximum(speech.present, 2) > 0.3)
+    may_speak = moving_maximum(speech.present, MAYBE_REACH) > MAYBE_SPEECH
+    return Turns(for_all(holding * heard), for_all(alone), for_all(centroids), may_speak)
 
 
 def _absent(centroids: Array, signatures: Array, is_marked: Array, strangers: bool) -> int | None:
-    """A known speaker whose centroid has settled on another known one's voice, or on a stranger's."""
+    """The index of a known speaker whose centroid has settled on somebody else's voice, or None if there is none.
+
+    That voice is another known speaker's or, if there may be `strangers`, a stranger's. A marked speaker is present.
+    """
     own = centroids[: len(signatures)]
     matches = own @ signatures.T
     match = np.where(is_marked, np.inf, matches.diagonal())
@@ -119,4 +123,4 @@ def _absent(centroids: Array, signatures: Array, is_marked: Array, strangers: bo
 
 def _first_speech(speaking: Array) -> int:
     """The frame by which a speaker has said a word."""
-    return int(np.searchsorted(np.cumsum(speaking > 0.5), 5))
+    return int(np.searchsorted(np.cumsum(speaking > 0.5), WORD_FRAMES))

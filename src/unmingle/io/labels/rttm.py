@@ -36,7 +36,7 @@ def read(lines: Sequence[str]) -> list[Span]:
 def write(spans: Sequence[Span], recording: str) -> str:
     lines = []
     for span in spans:
-        times = f"{span.start_s:.6f} {span.stop_s - span.start_s:.6f}"
+        times = f"{span.start_s:.6f} {span.duration_s:.6f}"
         score = f"{span.score:.3f}" if isinstance(span, Occurrence) else MISSING
         lines.append(f"SPEAKER {_word(recording)} 1 {times} <NA> <NA> {_word(span.name)} {score} <NA>\n")
     return "".join(lines)

@@ -44,6 +44,7 @@ def find_header(lines: Sequence[str]) -> int | None:
 
 
 def read(lines: Sequence[str], header: int) -> list[Span]:
+    """The spans in the rows under the line with the index `header`."""
     delimiter = delimiter_of(lines[header])
     with on_line(header + 1):
         titles = cells_of(lines[header], delimiter)
@@ -115,6 +116,8 @@ def _name_column(titles: list[str], roles: dict[str, Column], rows: list[Row]) -
 
 
 def _span(cells: list[str], roles: dict[str, Column], name: str) -> Span:
+    """One row's span, in seconds and hertz."""
+
     def value(role: str) -> float | None:
         if role not in roles or not (cell := cells[roles[role].index]):
             return None

@@ -6,9 +6,14 @@ import numpy as np
 import scipy.fft
 import soxr
 
-from unmingle.dsp.arrays import Array
+from unmingle.dsp.arrays import Array, ceil_div
 from unmingle.dsp.stft import Stft, power
 from unmingle.methods.ica.basis import Basis
+
+RUMBLE_HZ, RUMBLE_SHARE = 20, 1 / 400  # Rumble lies under this frequency, and under this share of the rate.
+PAUSE_S, PAUSE_POWER = 0.032, 1e-4  # A pause is a stretch of this length, under this share of the mean power.
+PASSBAND = 0.9  # Resamplers and recorders roll off above this share of their band.
+TOP_HOP_S = 0.016  # Of the mask for the band above the filters'.
 
 
 def without_rumble(samples: Array, rate: int) -> Array:
@@ -19,7 +24,7 @@ def without_rumble(samples: Array, rate: int) -> Array:
     size = scipy.fft.next_fast_len(len(samples), real=True)
     centred = (samples - samples.mean(dtype=np.float64)).astype(np.float32)
     cosines = scipy.fft.dct(np.pad(centred, (0, size - len(samples)), "symmetric"))
-    limit = size * min(40 / rate, 1 / 200)
+    limit = size * min(2 * RUMBLE_HZ / rate, 2 * RUMBLE_SHARE)  # In terms of the DCT, which end at half the rate.
     rise = (np.arange(min(int(10 * limit) + 1, size)) / limit) ** 8
     cosines[: len(rise)] *= rise / (1 + rise)
     return scipy.fft.idct(cosines)[: len(samples)]
@@ -27,14 +32,14 @@ def without_rumble(samples: Array, rate: int) -> Array:
 
 def without_pauses(samples: Array, rate: int) -> Array:
     """1-D `samples` less the stretches that are 40 dB below their mean power."""
-    size = max(round(0.032 * rate), 16)
+    size = max(round(PAUSE_S * rate), 16)
     powers = np.add.reduceat(np.square(samples), np.arange(0, len(samples), size))
-    return samples[np.repeat(powers >= 1e-4 * powers.mean(), size)[: len(samples)]]
+    return samples[np.repeat(powers >= PAUSE_POWER * powers.mean(), size)[: len(samples)]]
 
 
 def resample(samples: Array, rate: int, new_rate: int, length: int | None = None) -> Array:
     """1-D `samples` at `new_rate`, cut or padded to `length`. By default they span at least the same time."""
-    length = length or -(-len(samples) * new_rate // rate)
+    length = length or ceil_div(len(samples) * new_rate, rate)
     if new_rate != rate:
         samples = soxr.resample(samples, rate, new_rate)
     return np.pad(samples[:length], (0, max(length - len(samples), 0)))
@@ -56,7 +61,7 @@ def filters_at(basis: Basis, rate: int) -> tuple[Array, Array]:
 
 def spectrum_at(basis: Basis, hertz: Array) -> Array:
     """The source's mean power per hertz. Past the band of its examples, it falls by 6 dB an octave."""
-    edge = 0.9 * basis.spectrum_hz[-1]  # Resamplers and recorders roll off above this.
+    edge = PASSBAND * basis.spectrum_hz[-1]
     last = np.median(np.interp(np.linspace(0.75 * edge, edge, 64), basis.spectrum_hz, basis.spectrum))
     beyond = last * (edge / np.maximum(hertz, edge)) ** 2
     return np.where(hertz <= edge, np.interp(hertz, basis.spectrum_hz, basis.spectrum), beyond)
@@ -67,17 +72,17 @@ def power_below(basis: Basis, hertz: float) -> float:
     return float(spectrum_at(basis, np.linspace(0, hertz, 4096)).mean() * hertz)
 
 
-def widen(parts: Array, low_rate: int, mixture: Array, rate: int, bases: Sequence[Basis]) -> Array:
+def with_top_band(parts: Array, low_rate: int, mixture: Array, rate: int, bases: Sequence[Basis]) -> Array:
     """`parts` (sources, length) at the rate of the 1-D `mixture`, with the band that they lack shared among them.
 
     That band goes through a Wiener mask. Each source has its mean spectrum, at the level that its part has from moment
     to moment in the top octave of the band below.
     """
     parts = np.stack([resample(part, low_rate, rate, len(mixture)) for part in parts])
-    hop = scipy.fft.next_fast_len(max(round(0.016 * rate), 16 * rate // low_rate), real=True)
+    hop = scipy.fft.next_fast_len(max(round(TOP_HOP_S * rate), 16 * rate // low_rate), real=True)
     stft = Stft(2 * hop, hop)
     hertz = np.linspace(0, rate / 2, stft.bins)
-    top = (low_rate / 4 <= hertz) & (hertz < 0.45 * low_rate)
+    top = (low_rate / 4 <= hertz) & (hertz < PASSBAND / 2 * low_rate)
     missing = stft.analyse(mixture - parts.sum(axis=0))
     least = 1e-6 * power(missing).sum(axis=1) + 1e-20
     spectra = np.stack([spectrum_at(basis, hertz) for basis in bases])

@@ -9,8 +9,8 @@ from unmingle.dsp.arrays import Array
 from unmingle.methods.ica.density import EXPONENT_RANGE, log_density
 from unmingle.methods.protocol import MethodName
 
-MAX_TAPS = 512
-MAX_SHAPES = 48
+MAX_TAPS = 512  # The time to learn grows with the square of the taps and more.
+MAX_SHAPES = 48  # Of `Basis.shapes`.
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,10 @@ from unmingle.dsp.arrays import Array
 
 EXPONENT_RANGE = (0.2, 2.0)
 """Up to 2 the density is a mixture of Gaussians, which separation relies on."""
+FIRST_EXPONENT = 0.7  # Fitting starts from this, which is typical of sound.
 
+NEWTON_FACTOR = 2.5  # A little under the inverse of the curvature in log q. See `refit`.
+LONGEST_STEP = 0.7  # In log q: one step at most doubles or halves an exponent.
 _TINY = 1e-20
 
 
@@ -42,6 +45,7 @@ def refit(coefficients: Array, exponents: Array, steps: int = 1) -> tuple[Array,
         moment = powers.mean(axis=0)
         tilt = (powers * logs).mean(axis=0) / moment
         slope = 1 + (digamma(1 / exponents) + np.log(exponents * moment)) / exponents - tilt
-        exponents = np.clip(exponents * np.exp(np.clip(2.5 * slope, -0.7, 0.7)), *EXPONENT_RANGE)
+        step = np.clip(NEWTON_FACTOR * slope, -LONGEST_STEP, LONGEST_STEP)
+        exponents = np.clip(exponents * np.exp(step), *EXPONENT_RANGE)
         powers = np.exp(exponents * logs)
     return exponents, (exponents * powers.mean(axis=0)) ** (1 / exponents)

@@ -11,18 +11,20 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from unmingle.dsp import nmf
-from unmingle.dsp.arrays import Array
+from unmingle.dsp.arrays import Array, ceil_div, evenly_spaced
 from unmingle.dsp.kmeans import kmeans
 from unmingle.dsp.stft import Stft
 from unmingle.methods.ica.basis import MAX_SHAPES, Basis
 
 FRAME_S = 0.128
+QUIET_FRAME = 0.1  # Frames under this share of the mean magnitude give no shapes.
+CLUSTER_ROUNDS = 8
 SPARSITY = 0.1
 """Each round raises the shapes' weights to the power of 1 plus this, so that the best-fitting shapes win."""
 ROUNDS = 20
 SPAN_S = 2.0
 """A share is a mean over about this long, under a Hann window of twice the length."""
-LEAST_SHARE = 1e-4
+LEAST_SHARE = 1e-4  # No source's gain is ever zero, since its cost is divided by it.
 
 
 def _frames(rate: int) -> Stft:
@@ -34,10 +36,10 @@ def typical_shapes(samples: Array, rate: int) -> Array:
     """(shapes, bands): magnitude spectra that sum to 1, by k-means on the directions of the frames' square roots."""
     magnitudes = np.abs(_frames(rate).analyse(samples))
     sums = magnitudes.sum(axis=1)
-    roots = np.sqrt(magnitudes / sums[:, None])[sums >= 0.1 * sums.mean()]
-    count = min(MAX_SHAPES, -(-len(roots) // 2))
-    centres = roots[np.linspace(0, len(roots) - 1, count).astype(int)]
-    centres, nearest = kmeans(roots, centres, 8, spherical=True)
+    roots = np.sqrt(magnitudes / sums[:, None])[sums >= QUIET_FRAME * sums.mean()]
+    count = min(MAX_SHAPES, ceil_div(len(roots), 2))
+    centres = roots[evenly_spaced(len(roots), count)]
+    centres, nearest = kmeans(roots, centres, CLUSTER_ROUNDS, spherical=True)
     shapes = np.square(centres[np.unique(nearest)])
     return shapes[np.argsort(shapes @ np.arange(shapes.shape[1]))]  # By brightness, which hides the order in time.
 

@@ -23,7 +23,7 @@ FEEDBACK = 0.5
 """How fast a gain moves when its part takes more or less of the mixture than its share."""
 
 
-class Component:
+class PartState:
     """One source's prior, with its windows grouped by the frames of `stft`, and the state of its part."""
 
     def __init__(self, basis: Basis, mixture: Array, rate: int, share: Array, stft: Stft) -> None:
@@ -75,12 +75,13 @@ class Constraint(Protocol):
 
 
 def frames_for(bases: Sequence[Basis], rate: int) -> Stft:
+    """The transform in which the curvature is taken: its frames are a power of two, and hold the longest window."""
     size = 2 ** int(np.ceil(np.log2(max(8, *(round(basis.window_s * rate) for basis in bases)))))
     return Stft(size, size // 2)
 
 
 def descend(
-    sources: Sequence[Component], parts: Array, constraint: Constraint, steps: int, progress: Progress = ignore_progress
+    sources: Sequence[PartState], parts: Array, constraint: Constraint, steps: int, progress: Progress = ignore_progress
 ) -> Array:
     """Lower the sources' summed cost by moving their `parts`, (sources, length), in place.
 
@@ -111,7 +112,7 @@ def descend(
 class _Sum:
     """The parts sum to the mixture."""
 
-    def __init__(self, sources: Sequence[Component], mixture: Array, shares: Array, stft: Stft) -> None:
+    def __init__(self, sources: Sequence[PartState], mixture: Array, shares: Array, stft: Stft) -> None:
         self.sources, self.mixture, self.stft = sources, mixture, stft
         # The error of a least-squares estimate is uncorrelated with the mixture, so its ⟨part, mixture⟩ is the source's
         # energy. MAP parts miss that, in favour of the source with the heavier tails, until the gains make up for it.
@@ -138,5 +139,5 @@ def infer(
 ) -> Array:
     """The parts (sources, length) of a 1-D `mixture` of unit variance, given the sources' `shares` of its power."""
     stft = frames_for(bases, rate)
-    sources = [Component(basis, mixture, rate, share, stft) for basis, share in zip(bases, shares, strict=True)]
+    sources = [PartState(basis, mixture, rate, share, stft) for basis, share in zip(bases, shares, strict=True)]
     return descend(sources, shares * mixture, _Sum(sources, mixture, shares, stft), STEPS, progress)

@@ -11,8 +11,10 @@ from unmingle.methods.ica.windows import Windows
 from unmingle.progress import Progress, ignore_progress
 
 STEPS = 100
-BATCH = 1024
-STEP_SIZE = 0.3
+BATCH = 1024  # Fresh windows for each step.
+STEP_SIZE = 0.3  # η. It falls to zero over the second half of the steps.
+EXPONENTS_EVERY, CURVATURE_EVERY = 10, 5  # Steps. Both change slowly, so they need not be estimated in each one.
+MOST_COUPLING = 0.8  # Of the coupling at which a block is singular, as it is for two Gaussian coefficients.
 MOMENTUM = 0.8
 TRUST = 0.25
 """The most that ‖ηD‖ may be. A batch is a noisy guide to hundreds of taps, and below 1, W keeps its inverse."""
@@ -45,11 +47,11 @@ def maximise_likelihood(
     Newton's step is N²/2 systems of two equations.
     """
     filters = principal_filters(draw(8 * BATCH))
-    exponents = np.full(len(filters), 0.7, np.float32)
+    exponents = np.full(len(filters), density.FIRST_EXPONENT, np.float32)
     velocity, curvature = np.zeros_like(filters), np.zeros_like(filters)
     for step in range(steps):
         coefficients = draw(BATCH) @ filters.T
-        if step % 10 == 0:
+        if step % EXPONENTS_EVERY == 0:
             exponents, _ = density.refit(coefficients, exponents)
         squares = np.square(coefficients)
         scores = density.precisions(squares + np.square(SMOOTHING * np.abs(coefficients).mean(axis=0)), exponents)
@@ -59,11 +61,11 @@ def maximise_likelihood(
         norms = gradient.diagonal().copy()
         gradient /= norms[:, None]
         np.fill_diagonal(gradient, 0)
-        if step % 5 == 0:
+        if step % CURVATURE_EVERY == 0:
             latest = BATCH * (np.square(scores / norms).T @ squares)
             curvature = (curvature + latest) / 2 if step else latest
         product = curvature * curvature.T
-        coupling = np.minimum(1, 0.8 * np.sqrt(product))  # Two Gaussian coefficients would make a singular block.
+        coupling = np.minimum(1, MOST_COUPLING * np.sqrt(product))
         velocity = MOMENTUM * velocity + (curvature.T * gradient - coupling * gradient.T) / (product - coupling**2)
         velocity /= max(STEP_SIZE * _largest_stretch(velocity) / TRUST, 1)
         filters -= STEP_SIZE * min(1, 2 * (1 - step / steps)) * velocity @ filters

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from unmingle.dsp.arrays import Array
+from unmingle.dsp.arrays import Array, ceil_div
 from unmingle.dsp.parallel import each
 from unmingle.dsp.stft import Stft
 from unmingle.methods.ica.basis import Basis
-from unmingle.methods.ica.inference import Component, descend, frames_for
+from unmingle.methods.ica.inference import PartState, descend, frames_for
 from unmingle.repair.nearby import restore_near
 
 STEPS = 60
@@ -20,7 +20,7 @@ def restore(samples: Array, lower: Array, upper: Array, rate: int, basis: Basis)
     Audio at a higher rate than the filters' is dealt out into interleaved signals that are slow enough, and each of
     those is restored alone.
     """
-    stride = -(-rate // basis.rate)
+    stride = ceil_div(rate, basis.rate)
 
     def solve(observed: Array) -> Array:
         phases = range(min(stride, observed.shape[1]))
@@ -35,14 +35,14 @@ def restore(samples: Array, lower: Array, upper: Array, rate: int, basis: Basis)
 def _solve(observed: Array, rate: int, basis: Basis) -> Array:
     start, lower, upper = np.ascontiguousarray(observed)
     stft = frames_for([basis], rate)
-    source = Component(basis, start, rate, np.ones_like(start), stft)
+    source = PartState(basis, start, rate, np.ones_like(start), stft)
     return descend([source], start[None].copy(), _Bounds(source, start, lower, upper, stft), STEPS)[0]
 
 
 class _Bounds:
     """Each sample lies between two bounds, which are equal where it is intact."""
 
-    def __init__(self, source: Component, start: Array, lower: Array, upper: Array, stft: Stft) -> None:
+    def __init__(self, source: PartState, start: Array, lower: Array, upper: Array, stft: Stft) -> None:
         self.source, self.part, self.lower, self.upper, self.stft = source, start, lower, upper, stft
         self._smooth(0)
 

@@ -6,21 +6,20 @@ import numpy as np
 
 from unmingle.dsp.arrays import Array
 from unmingle.dsp.metrics import energy
-from unmingle.methods.ica.bands import resample, widen, without_pauses, without_rumble
+from unmingle.methods.ica.bands import resample, with_top_band, without_pauses, without_rumble
 from unmingle.methods.ica.basis import Basis
 from unmingle.methods.ica.gains import estimate_shares
 from unmingle.methods.ica.inference import infer
-from unmingle.progress import Progress, ignore_progress, portion
+from unmingle.progress import Progress, ignore_progress, portions
 
 
 def separate(mixture: Array, rate: int, bases: Sequence[Basis], *, progress: Progress = ignore_progress) -> Array:
     """The parts (sources, channels, frames) of `mixture` (channels, frames), one for each basis. They sum to it."""
-    channels = len(mixture)
+    steps = portions(progress, len(mixture))
     parts = np.zeros((len(bases), *mixture.shape), np.float32)
     for index, channel in enumerate(mixture):
         if peak := np.abs(channel).max(initial=0):
-            share = portion(progress, index / channels, (index + 1) / channels)
-            parts[:, index] = peak * _separate_channel(channel / peak, rate, bases, share)
+            parts[:, index] = peak * _separate_channel(channel / peak, rate, bases, steps[index])
     parts += (mixture - parts.sum(axis=0)) / len(bases)  # The offset and the rumble.
     progress(1.0)
     return parts
@@ -37,4 +36,4 @@ def _separate_channel(channel: Array, rate: int, bases: Sequence[Basis], progres
     else:
         shares = estimate_shares(low / level, low_rate, bases)
         parts = level * infer(low / level, low_rate, bases, shares, progress)
-    return parts if low_rate == rate else widen(parts, low_rate, channel, rate, bases)
+    return parts if low_rate == rate else with_top_band(parts, low_rate, channel, rate, bases)

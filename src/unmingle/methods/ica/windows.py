@@ -22,6 +22,8 @@ SAMPLES_PER_TAP = 16
 MAX_RATE = 48_000
 FLOOR = 1e-4
 """The power of the white noise added to the examples. It gives a tone or an empty band a density."""
+DESCRIBED_WINDOWS = 8192  # The final densities are fitted to this many.
+BARS, HISTOGRAM_RANGE = 81, (-5, 5)  # The range is in standard deviations. An odd count puts a bar on the peak at 0.
 
 
 class Windows:
@@ -57,14 +59,14 @@ class Windows:
 
     def describe(self, filters: Array) -> Basis:
         """The basis that has these filters, rescaled, and densities fitted to their outputs."""
-        coefficients = self.draw(8192) @ filters.T
+        coefficients = self.draw(DESCRIBED_WINDOWS) @ filters.T
         deviations = np.sqrt(np.square(coefficients).mean(axis=0))
         filters = filters / deviations[:, None]
         order = np.argsort(-np.square(np.linalg.inv(filters)).sum(axis=0))
         coefficients = (coefficients / deviations)[:, order]
-        exponents, scales = density.refit(coefficients, np.full(self.taps, 0.7, np.float32), steps=5)
-        edges = np.linspace(-5, 5, 82, dtype=np.float32)
-        counts = np.array([np.histogram(column, len(edges) - 1, (-5, 5))[0] for column in coefficients.T], np.float32)
+        exponents, scales = density.refit(coefficients, np.full(self.taps, density.FIRST_EXPONENT, np.float32), steps=5)
+        edges = np.linspace(*HISTOGRAM_RANGE, BARS + 1, dtype=np.float32)
+        counts = np.array([np.histogram(column, BARS, HISTOGRAM_RANGE)[0] for column in coefficients.T], np.float32)
         return Basis(
             rate=self.rate,
             filters=filters[order],

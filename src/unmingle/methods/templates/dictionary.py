@@ -21,6 +21,8 @@ PASSBAND = 0.92  # Up to this share of their bandwidth, the filter that ended th
 
 @dataclass(frozen=True)
 class Dictionary:
+    """One source's templates on the grid of one mixture."""
+
     templates: Array  # (count, cells), of unit norm.
     prior: Array  # (count,): the activations that a fit starts from.
     transposed: Array  # (count,): whether each is a shifted copy.
@@ -40,6 +42,7 @@ class Dictionary:
         return replace(self, templates=nmf.unit(np.hstack([self.templates[:, : self.known], above])))
 
     def untransposed(self) -> "Dictionary":
+        """Without the shifted copies, which makes a fit several times quicker."""
         kept = ~self.transposed
         return replace(self, templates=self.templates[kept], prior=self.prior[kept], transposed=self.transposed[kept])
 

@@ -10,7 +10,7 @@ from unmingle.dsp import nmf
 from unmingle.dsp.arrays import Array
 from unmingle.methods.templates.dictionary import Dictionary
 
-SURVEY = 4  # Iterations with every template, after which each source keeps its strongest.
+SCREENING = 4  # Iterations with every template, after which each source keeps its strongest.
 KEPT = 128  # How many each source keeps, of its 576 with the transposed ones.
 ITERATIONS = 10  # With the templates that were kept.
 OVERRELAXATION = 1.7  # A step is raised to this power, so that fewer are needed. From 2 on, the steps diverge.
@@ -52,7 +52,7 @@ class Fitter:
         """Fit (frames, cells) magnitudes, whose mean must be near 1, with one part for each dictionary."""
         activations = self.start(frames)
         if np.diff(self.bounds).max() > KEPT:
-            activations = self._survey(frames, activations)
+            activations = self._screen(frames, activations)
         strength = np.einsum("tk,tk->k", activations, activations)
         best = [a + np.argsort(-strength[a:b], kind="stable")[:KEPT] for a, b in pairwise(self.bounds)]
         kept = np.concatenate(best)
@@ -65,10 +65,10 @@ class Fitter:
         """Activations in proportion to the templates' usage in the examples, at the level of each frame."""
         return np.outer(frames.sum(1) / self._prior_sum, self._prior) + nmf.TINY
 
-    def _survey(self, frames: Array, activations: Array) -> Array:
+    def _screen(self, frames: Array, activations: Array) -> Array:
         """Rough activations of all the templates. Each pair of frames is fitted as one, which halves the cost."""
         pairs = (frames[::2] + frames[np.minimum(np.arange(1, len(frames) + 1, 2), len(frames) - 1)]) / 2
-        activations = activate(pairs, self.templates, activations[::2], SURVEY, self._sums)
+        activations = activate(pairs, self.templates, activations[::2], SCREENING, self._sums)
         return np.repeat(activations, 2, axis=0)[: len(frames)]
 
 

@@ -15,6 +15,7 @@ SPANS = (1, 3)
 STATISTICS = ("level", "steadiness", "spread", "flux", "roughness")
 """The rows of a profile. With m the magnitudes of one cell over time, they are: the mean of m² as a share of the total;
 median m over mean m; the deviation of log m; and the mean step of log m to the next frame, and to the next cell."""
+LEVEL, STEADINESS = STATISTICS.index("level"), STATISTICS.index("steadiness")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +30,13 @@ class Templates:
     profile: Array  # (statistics, cells), at `short_hz`.
     short_hz: Array
     short: Array
-    short_usage: Array
+    short_usage: Array  # (count,): each template's share of the activation in the examples.
     long_hz: Array
     long: Array
     long_usage: Array
     states_hz: Array
     states: Array  # (count, bands), as powers per bin.
-    states_usage: Array
+    states_usage: Array  # (count,): each state's probability.
 
     @property
     def resolutions(self) -> tuple[tuple[Array, Array, Array], ...]:
@@ -51,7 +52,7 @@ class Templates:
     @property
     def steadiness(self) -> float:
         """The median magnitude over the mean, where the source is strong: 0.94 for hiss, and about 0.2 for speech."""
-        return float(np.average(self.profile[1], weights=np.sqrt(self.profile[0])))
+        return float(np.average(self.profile[STEADINESS], weights=np.sqrt(self.profile[LEVEL])))
 
     def played_at(self, rate: int) -> "Templates":
         """The model of the same samples, played at another rate. Every frequency moves in proportion."""
@@ -76,7 +77,7 @@ class Templates:
                 raise ValueError("its templates have impossible values")
         if self.profile.shape != (len(STATISTICS), len(self.short_hz)):
             raise ValueError("its statistics do not match their frequencies")
-        if not (self.profile.min() >= 0 and self.profile.max() <= 100 and self.profile[0].any()):
+        if not (self.profile.min() >= 0 and self.profile.max() <= 100 and self.profile[LEVEL].any()):
             raise ValueError("its statistics have impossible values")
         if not (0 < self.bandwidth_hz <= self.rate / 2 and 0 <= self.drift <= 1e12):
             raise ValueError("its bandwidth or drift is impossible")

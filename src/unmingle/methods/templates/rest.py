@@ -14,23 +14,29 @@ import numpy as np
 import safetensors.numpy
 
 from unmingle.dsp import nmf
-from unmingle.dsp.arrays import Array
+from unmingle.dsp.arrays import Array, thinned
 from unmingle.dsp.grid import Grid
 from unmingle.dsp.smoothing import moving_mean
 from unmingle.methods.templates.dictionary import Dictionary, prepare_for
 from unmingle.methods.templates.fitting import Fit, Fitter
-from unmingle.methods.templates.model import Templates
+from unmingle.methods.templates.model import LEVEL, STEADINESS, Templates
 
 GENERIC = Path(__file__).with_name("generic.safetensors")
 FREE = 24  # The templates that are learned from the mixture itself.
 FREE_SPARSITY = 4.0  # Twice the penalty on the models' templates, or the free ones would explain everything.
+FIRST_ITERATIONS = 3  # With the models alone, to see what they leave over.
+LARGEST_MISFIT = 2  # In those, V / HW is held to this, so that the models ignore peaks that they do not know.
+LEAST_LEFT = 0.01  # At least this share of each cell counts as left over.
 ITERATIONS = 14
 STEADY_S = 1.5  # A steady source's running mean reaches this far each way.
 PULL = 0.35  # The share of the way to its running mean, in logarithms, that a steady source goes in each iteration.
+BURSTY, STEADY = 0.5, 0.85  # The `Templates.steadiness` up to which a source is not held at all, and from which fully.
+MEDIAN_FRAMES = 200  # A median over time is taken from at most so many frames.
 
 
 @cache
 def generic() -> Templates:
+    """The shipped templates of voices in general."""
     arrays = safetensors.numpy.load_file(GENERIC)
     values: dict[str, Any] = {name: value if value.ndim else value.item() for name, value in arrays.items()}
     return Templates(**values)
@@ -53,10 +59,10 @@ def fit_freely(frames: Array, dictionaries: Sequence[Dictionary], cells: Grid) -
     """
     fitter = Fitter([each.untransposed() for each in dictionaries])
     templates, activations, bounds = fitter.templates, fitter.start(frames), fitter.bounds
-    for _ in range(3):  # Capping the ratio makes the models ignore peaks that they do not know.
-        ratio = np.minimum(nmf.misfit(frames, activations @ templates), 2)
+    for _ in range(FIRST_ITERATIONS):
+        ratio = np.minimum(nmf.misfit(frames, activations @ templates), LARGEST_MISFIT)
         activations = activations * nmf.activation_step(ratio, templates, nmf.SPARSITY) + nmf.TINY
-    left = np.maximum(frames - activations @ templates, 0.01 * frames)
+    left = np.maximum(frames - activations @ templates, LEAST_LEFT * frames)
     free, known, floor = nmf.seed_templates(left, FREE), bounds[-1], _floor(frames, dictionaries)
     templates = np.vstack([templates, free])
     activations = np.hstack([activations, np.repeat(left.sum(1, keepdims=True) / free.sum(), FREE, axis=1) + nmf.TINY])
@@ -79,12 +85,12 @@ def _floor(frames: Array, dictionaries: Sequence[Dictionary]) -> Array:
     It is the median spectrum, less the median that the known sources would have alone. If one of them is steady
     itself, the background may well be that source, and the floor shrinks to nothing.
     """
-    typical = np.max([each.profile[1] for each in dictionaries], axis=0) * frames.mean(0)
-    median = np.median(frames[:: -(-len(frames) // 200)], axis=0)
+    typical = np.max([each.profile[STEADINESS] for each in dictionaries], axis=0) * frames.mean(0)
+    median = np.median(thinned(frames, MEDIAN_FRAMES), axis=0)
     return (1 - max(map(_steadiness, dictionaries))) * np.sqrt(np.maximum(median**2 - typical**2, 0))
 
 
 def _steadiness(dictionary: Dictionary) -> float:
     """From 0 for a source that comes in bursts to 1 for an unchanging one."""
-    weights = np.sqrt(dictionary.profile[0]) + nmf.TINY
-    return float(np.interp(np.average(dictionary.profile[1], weights=weights), [0.5, 0.85], [0, 1]))
+    weights = np.sqrt(dictionary.profile[LEVEL]) + nmf.TINY
+    return float(np.interp(np.average(dictionary.profile[STEADINESS], weights=weights), [BURSTY, STEADY], [0, 1]))

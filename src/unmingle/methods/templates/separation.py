@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unmingle.dsp import parallel
-from unmingle.dsp.arrays import Array
+from unmingle.dsp.arrays import Array, ceil_div
 from unmingle.dsp.grid import Grid, grid
 from unmingle.methods.templates.dictionary import Dictionary, prepare_for
 from unmingle.methods.templates.fitting import fit
@@ -14,6 +14,7 @@ from unmingle.methods.templates.model import SPANS, Templates
 from unmingle.methods.templates.rest import fit_freely, generic_fitter
 
 SILENCE = 1e-20  # Added before a division, so that digital silence gives equal shares and no NaN.
+STRETCH_FRAMES = 200  # Without the network, a rest is fitted in an even number of stretches, of at most this length.
 
 
 @dataclass(frozen=True)
@@ -59,16 +60,15 @@ def unrefined(mixture: Array, rate: int, models: Sequence[Templates], *, rest: b
     cells, length = grid(rate), mixture.shape[-1]
     if not rest:
         first = estimate(mixture, rate, models, rest=False)
-        return (
-            np.stack(parallel.each(lambda part: cells.stft.synthesise(part, length), first.short())) + first.long
-        ) / 2
+        short = np.stack(parallel.each(lambda part: cells.stft.synthesise(part, length), first.short()))
+        return (short + first.long) / 2
     spectra, frames, _, dictionaries = _analysed(mixture, models, cells)
     fitter = generic_fitter(frames, dictionaries, cells, transposed=False)
 
     def solve(stretch: Array) -> Array:
         return masked(spectra[:, stretch[0] : stretch[-1] + 1], fitter(frames[stretch]).parts(), cells)[:-1]
 
-    stretches = np.array_split(np.arange(len(frames)), 2 * -(-len(frames) // 400))
+    stretches = np.array_split(np.arange(len(frames)), 2 * ceil_div(len(frames), 2 * STRETCH_FRAMES))
     known = cells.stft.synthesise(np.concatenate(parallel.each(solve, stretches), axis=2), length)
     return np.concatenate([known, mixture - known.sum(0, keepdims=True)])
 

@@ -8,13 +8,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from unmingle.dsp.arrays import Array
+from unmingle.dsp.arrays import Array, evenly_spaced, thinned
 from unmingle.dsp.grid import Grid
 from unmingle.dsp.kmeans import kmeans
 
-COUNT = 64
-ITERATIONS = 8
-MOST_FRAMES = 2000
+COUNT = 64  # States for each source.
+ITERATIONS = 8  # Of k-means,
+MOST_FRAMES = 2000  # on at most so many frames.
+PRIOR_COUNT = 2  # Added to each state's count of frames, so that none is impossible.
 KNEE_BINS = 32  # Bands are evenly spaced below this, 500 Hz, and logarithmically above.
 STEP = 0.058  # The natural logarithm of the ratio between high bands: one semitone.
 DEPTH = 3e-3  # Detail that is 25 dB under the usual level does not count.
@@ -35,14 +36,15 @@ def floor(powers: Array) -> Array:
     return DEPTH * np.sqrt(powers.mean(0)) + np.float32(1e-6)
 
 
-def cluster(powers: Array, count: int = COUNT) -> tuple[Array, Array]:
+def learn_states(powers: Array, count: int = COUNT) -> tuple[Array, Array]:
     """States and their probabilities, by k-means on the logarithms of (frames, bands) powers. Most probable first."""
-    powers = powers[:: -(-len(powers) // MOST_FRAMES)]
+    powers = thinned(powers, MOST_FRAMES)
     scale = powers.mean()
     low = floor(powers / scale) / 3
     logs = np.log(powers / scale + low)
-    centres = logs[np.linspace(0, len(logs) - 1, max(min(count, len(logs) // 2), 1)).astype(np.intp)]
+    centres = logs[evenly_spaced(len(logs), max(min(count, len(logs) // 2), 1))]
     centres, nearest = kmeans(logs, centres, ITERATIONS)
     counts = np.bincount(nearest, minlength=len(centres)).astype(np.float32)
+    probabilities = (counts + PRIOR_COUNT) / (counts + PRIOR_COUNT).sum()
     order = np.argsort(-counts, kind="stable")
-    return scale * np.maximum(np.exp(centres[order]) - low, 1e-9), (counts[order] + 2) / (counts + 2).sum()
+    return scale * np.maximum(np.exp(centres[order]) - low, 1e-9), probabilities[order]

@@ -18,6 +18,8 @@ OUTLIER = 10  # A frame counts as at most this many times the 80th percentile, s
 
 
 class Tracker:
+    """Fits each frame as it comes. With `rest`, the generic templates make one more part."""
+
     def __init__(self, models: Sequence[Templates], cells: Grid, *, rest: bool) -> None:
         self._models, self._cells, self._rest = models, cells, rest
         self._frames, self._fits = deque[Array](maxlen=MEMORY), deque[Array](maxlen=MEMORY)
@@ -41,11 +43,13 @@ class Tracker:
         return self._limited(), np.stack(self._fits, axis=1)
 
     def _limited(self) -> Array:
+        """The recent magnitudes, with each outlier turned down."""
         frames = np.array(self._frames)
         levels = frames.sum(1, keepdims=True)
         return frames * np.minimum(OUTLIER * np.sort(levels, axis=0)[len(levels) * 4 // 5] / levels, 1)
 
     def _review(self) -> None:
+        """Take the level, the bandwidth and the rest's floor anew from the memory."""
         frames = self._limited()
         self._scale, self._loudest, self.age = frames.mean(), float(np.sum(self._frames, axis=1).max()), 0
         frames /= self._scale

@@ -19,18 +19,19 @@ from unmingle.errors import UnmingleError
 from unmingle.io.decoding import Recording
 from unmingle.io.excerpts import longest_s
 from unmingle.io.spans import frames_in
-from unmingle.jobs.sources import Given, speaker_name
+from unmingle.jobs.sources import SourceInput, speaker_name
 from unmingle.log import note
 from unmingle.methods.default import METHOD
 from unmingle.progress import Progress
-from unmingle.scene.roles import Role, judge
+from unmingle.scene.roles import Role, assign_roles
 from unmingle.scene.surroundings import Surroundings
 
 MOST_OVERLAPPED = 0.27  # With a larger share of the speech overlapped, people are not taking turns.
 GROWN_S = 8.0  # So much of a speaker in this recording is a better example than a model from elsewhere.
+LEAST_GROWN_S = 1.0  # A speaker who has no other example gets this much, even if none of it is sure.
 
 
-class Listener:
+class SceneAnalysis:
     """The roles of the `given` sources, or of a `count` of speakers, and the turns of those that are voices.
 
     With `rest`, there is a part for all else, and people who were not asked for get roles too. Each pass over the
@@ -38,7 +39,7 @@ class Listener:
     """
 
     def __init__(
-        self, recording: Recording, given: Sequence[Given], count: int | None, rest: bool, progress: Progress
+        self, recording: Recording, given: Sequence[SourceInput], count: int | None, rest: bool, progress: Progress
     ) -> None:
         self.recording, self.rest, self._progress = recording, rest, progress
         self.turns: Turns | None = None
@@ -46,13 +47,13 @@ class Listener:
         with parallel.single_blas():
             self.roles = [Role.of(each, recording, rest) for each in given]
             if any(role.examples for role in self.roles):
-                judge(self.roles, self.recording, self.surroundings, lambda: self._speech)
+                assign_roles(self.roles, self.recording, self.surroundings, lambda: self._speech)
             self._follow_voices(count)
-        vars(self).pop("_speech", None)  # It grows with the recording, and learning needs the room.
+        vars(self).pop("_speech", None)  # Drop the cached value: it grows with the recording's length.
 
     @cached_property
     def surroundings(self) -> Surroundings:
-        """Of the roles' examples, with a row for each role."""
+        """The roles' examples and what lies around them, with a row for each role."""
         pace = METHOD.pace([role.model.prior for role in self.roles if role.model])
         return Surroundings(self.recording, [role.examples for role in self.roles], pace)
 
@@ -61,15 +62,18 @@ class Listener:
         if self.turns is None or (len(self.speakers) == 1 and (self.speakers[0].examples or self.speakers[0].model)):
             return
         for row, role in enumerate(self.speakers):
-            sure = self.turns.sure(row, at_least_s=0 if role.model or role.examples else 1)
-            if not role.model or sum(span.stop_s - span.start_s for span in sure) >= GROWN_S:
+            sure = self.turns.sure(row, at_least_s=0 if role.model or role.examples else LEAST_GROWN_S)
+            if not role.model or sum(span.duration_s for span in sure) >= GROWN_S:
                 role.model, role.examples = None, role.examples + sure
             if self.turns.centroids[row].any():
                 role.voice = Signature(self.turns.centroids[row], encoder.version())
-        vars(self).pop("surroundings", None)  # They are read again, for the new examples.
+        vars(self).pop("surroundings", None)  # Drop the cached value, so that it is read for the new examples.
 
     def activity(self, rows: int, exempt: Sequence[int]) -> Activity | None:
-        """What the voices, the detectors and the marks say. The `exempt` rows go on under the others' marks."""
+        """When each of `rows` parts sounds, by the voices, the detectors and the marks. None if nothing tells.
+
+        The `exempt` rows are a background, which goes on under the others' marks.
+        """
         detectors = {row: role.detector for row, role in enumerate(self.roles) if role.detector}
         marks, rate = [role.marks for role in self.roles], self.recording.rate
         if not (self.turns or detectors or sum(map(bool, marks)) > 1):
@@ -82,14 +86,15 @@ class Listener:
             found = self.surroundings.detect(self.recording, list(detectors.values()))
             for row, probabilities in zip(detectors, found, strict=True):
                 found_by_shape = widen(frames_in(self.roles[row].occurrences, hop / rate, len(probabilities)), MARGIN)
-                activity.observe(
-                    row, np.maximum(probabilities, moving_mean(found_by_shape.astype(float), 1)), hop / rate
-                )
+                either = np.maximum(probabilities, moving_mean(found_by_shape.astype(float), 1))
+                activity.observe(row, either, hop / rate)
         activity.apply_marks(marks, exempt, longest_s(self.recording))
         return activity
 
     @cached_property
     def _speech(self) -> encoder.Speech:
+        """The voice encoder's pass over the whole recording."""
+
         def blocks() -> Iterator[Array]:
             done = 0
             for block in self.recording.blocks():
@@ -100,6 +105,7 @@ class Listener:
         return encoder.encode(blocks(), self.recording.rate)
 
     def _follow_voices(self, count: int | None) -> None:
+        """Set `turns`, and add a role for each speaker who is found. Nothing is set unless this is a conversation."""
         voices = [role for role in self.roles if role.voice and role.is_foreground]
         are_marked = any(role.examples for role in voices)
         if not (count or len(voices) > 1 or are_marked or (voices and self.rest)):
@@ -125,6 +131,9 @@ class Listener:
             for index, centroid in enumerate(turns.centroids[len(voices) :])
         ]
         self.turns, self.speakers, self.roles = turns, voices + found, self.roles + found
+        self._note_doubles(turns)
+
+    def _note_doubles(self, turns: Turns) -> None:
         cosines = np.triu(turns.centroids @ turns.centroids.T, 1)
         if cosines.max() > speakers.SAME:
             first, second = (self.speakers[row].name for row in np.unravel_index(cosines.argmax(), cosines.shape))

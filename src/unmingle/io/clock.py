@@ -14,7 +14,7 @@ from unmingle.io.containers import declared_s, pictures
 from unmingle.io.frames import UNTIMED, Timed
 
 JUMP_S = 0.008  # Under the shortest frame that calls use, 10 ms, and over the millisecond that Matroska rounds to.
-DRIFT_S = 0.04  # A clock that drifts is left alone until the sound is out by a frame of the picture.
+DRIFT_S = 0.04  # A clock that drifts is left alone until the sound is out by one frame of a video.
 LONGEST_OVERLAP_S = 0.5  # Timestamps that go further back have started again, as in joined files.
 LONGEST_GAP_S = 3600  # Timestamps that go further on belong to another clock.
 LOOKAHEAD = 16  # A shift is real if so many frames agree on it, since recorders' timestamps waver from frame to frame.
@@ -69,6 +69,7 @@ def on_time(frames: Iterable[Timed], clock: Clock) -> Iterator[av.AudioFrame | f
             ahead.extend(islice(source, LOOKAHEAD - len(ahead)))
             shift_s, waver_s = _agreed(_lags([timed, *ahead], due_s))
             is_jump = min(abs(shift_s), abs(shift_s - usual_lag_s)) > max(JUMP_S, WAVER_FACTOR * waver_s)
+            # A shift past the stated end, or a wild one, means that the timestamps now belong to another clock.
             is_past_end = due_s < stop_s + DRIFT_S < due_s + shift_s
             if is_past_end or waver_s > LONGEST_OVERLAP_S or not -LONGEST_OVERLAP_S < shift_s < LONGEST_GAP_S:
                 due_s, stop_s, lag_s, usual_lag_s = time_s, stop_s + lag_s, 0, 0  # Go on by the new clock.
