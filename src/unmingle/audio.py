@@ -18,7 +18,11 @@ from unmingle.io.paths import PathLike, check_free, sparing
 
 
 class Audio:
-    """`samples` is (frames,) or (frames, channels), held as float32. Integers are scaled so that full scale is 1.
+    """Samples together with their rate.
+
+    Args:
+        samples: (frames,) or (frames, channels). They are held as float32, with integers scaled to a full scale of 1.
+        rate: In hertz, from 100 to 768,000.
 
     >>> unmingle.Audio(np.zeros((48000, 2), np.int16), 48000).duration_s
     1.0

@@ -11,10 +11,20 @@ from unmingle.dsp.arrays import Array, ceil_div
 
 @dataclass(frozen=True)
 class Stft:
-    """Frames of `size` samples, one every `hop`; frame t is centred on sample t·hop.
+    """A short-time Fourier transform with sine windows. Frame t is centred on sample t·hop.
 
-    Transforms that share a hop therefore share their frames' times, whatever their sizes. The hop is at most half
-    the size. Samples are (..., length) and spectra are (..., frames, bins), in single precision.
+    Transforms that share a hop therefore share their frames' times, whatever their sizes. Samples are (..., length)
+    and spectra are (..., frames, bins), in single precision.
+
+    Args:
+        size: The samples in a frame.
+        hop: The samples from one frame to the next: at most half the size.
+
+    >>> stft, samples = unmingle.Stft(512, 256), np.sin(np.arange(1024))
+    >>> (spectra := stft.analyse(samples)).shape
+    (5, 257)
+    >>> np.allclose(stft.synthesise(spectra, 1024), samples, atol=1e-5)
+    True
     """
 
     size: int

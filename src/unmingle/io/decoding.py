@@ -21,7 +21,14 @@ SOUND_SUFFIXES = {".wav", ".w64", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aa
 
 @dataclass(frozen=True)
 class Recording:
-    """Audio that can be read from its start any number of times, and need not fit in memory."""
+    """Audio that can be read from its start any number of times, and need not fit in memory.
+
+    `open_recording` gives one for a file. The `rate` is in hertz.
+
+    >>> silence = unmingle.Recording("silence", 8000, 2, lambda: iter([np.zeros((2, 800), np.float32)]), 800)
+    >>> sum(block.shape[1] for block in silence.blocks()) / silence.rate
+    0.1
+    """
 
     name: str  # For messages.
     rate: int
@@ -36,9 +43,15 @@ class Recording:
 
 
 def open_recording(path: PathLike) -> Recording:
-    """A file's sound, in any format that FFmpeg decodes. Of a video's tracks it is the default one.
+    """Open a file's sound, to read it in blocks. Of a video's sound tracks, the default one is taken.
 
     Every sample is at the time that a player shows. What is damaged or missing is silence, and gets a note.
+
+    Args:
+        path: A file in any format that FFmpeg decodes.
+
+    Returns:
+        A `Recording`, whose `blocks()` are (channels, length) float32 samples.
 
     >>> unmingle.Audio(np.zeros(8000), 8000).write("quiet.flac")
     >>> recording = unmingle.open_recording("quiet.flac")

@@ -28,10 +28,13 @@ HEADER_BYTES = 1 << 20  # What a format with a limited size is allowed for its h
 
 @dataclass(frozen=True)
 class Destination:
-    """Files of one format, which their suffix chooses.
+    """The files that a job or `deliver` writes.
 
-    `depth` is the bits of a sample, or None for the format's default. `stamp` goes in each file's tags, and so does
-    `mixture`, a digest of the recording that the files are the parts of. A job's run fills in both.
+    Args:
+        paths: One for each output. They have one suffix, which chooses the format.
+        depth: The bits of a sample, or None for the format's default.
+        stamp: A hash of the input and the settings, which goes in each file's tags. A job fills it in.
+        mixture: A hash of the recording, if the files are its parts. A job fills this in too.
 
     >>> unmingle.Destination([Path("clean.flac")]).encoding()
     ('flac', 24)

@@ -18,9 +18,14 @@ _DASH = re.compile("[-–]")
 
 @dataclass(frozen=True, order=True)
 class Span:
-    """The time from `start_s` up to `stop_s`, in seconds, and the name of what sounds in it.
+    """A stretch of a recording or, with `low_hz` or `high_hz`, a box.
 
-    With `low_hz` or `high_hz` it is a box: the sound lies between those frequencies.
+    Args:
+        start_s: Where it starts, in seconds.
+        stop_s: Where it ends.
+        name: The source that sounds in it.
+        low_hz: The lowest frequency of that sound, in hertz.
+        high_hz: Its highest.
 
     >>> Span.parse("0:03-8.5@3700-4.7k")
     Span(start_s=3.0, stop_s=8.5, name='', low_hz=3700.0, high_hz=4700.0)

@@ -28,7 +28,14 @@ PREPARING = 0.1  # On the progress bar, preparing the job counts as this much of
 
 @dataclass(frozen=True)
 class Outcome(Generic[Result]):
-    """What became of one file: a result, an error, or neither if it was already done."""
+    """What became of one file in a `batch`: a `result`, an `error`, or neither if it was already done.
+
+    `notes` are the remarks on it that would otherwise have gone to the logger.
+
+    >>> (outcome,) = unmingle.batch(unmingle.Declipper(), ["missing.wav"])
+    >>> outcome.result, outcome.error
+    (None, 'cannot read missing.wav: ...')
+    """
 
     file: Path
     result: Result | None = None
@@ -58,11 +65,24 @@ def batch(
     executor: Executor | None = None,
     progress: Progress = ignore_progress,
 ) -> Iterator[Outcome[Result]]:
-    """Run `job` on files and folders, mirroring the folders under `out`. Gives each file's outcome as it finishes.
+    """Run one job on many recordings.
 
-    Clashes are refused at the call, before any work. A bad file gives an outcome with an error, and the others go on.
-    `resume` skips files whose outputs came from the same input, models and settings. `jobs` processes share the work,
-    or else `executor` does; its workers must see the same files under the same paths.
+    Outputs that clash are refused at the call, before any work. A bad file does not stop the others.
+
+    Args:
+        job: A `Separator`, a `Denoiser` or any other `Job`.
+        inputs: Files and folders.
+        out: A folder, in which the inputs' folders are mirrored. Without it, the results are held in memory.
+        format: Of the audio files, as a suffix without its dot. The default is "wav".
+        depth: Their bits per sample.
+        overwrite: Replace files that exist.
+        resume: Skip the files whose outputs came from the same input, models and settings.
+        jobs: The number of processes. With more than 1, guard the script with `if __name__ == "__main__"`.
+        executor: Runs the files in place of those processes. Its workers must see them under the same paths.
+        progress: Called with the share that is done, from 0 to 1.
+
+    Returns:
+        An `Outcome` for each file, as it finishes. The work is done only as these are taken.
 
     >>> examples, truth = unmingle.demo_audio()
     >>> truth["voice"].write("archive/take.wav")

@@ -30,7 +30,21 @@ PREPARING = 0.02  # The share of a progress bar that `prepare` gets.
 
 
 class Job(ABC, Generic[Result]):
-    """Jobs are pickled to reach other processes, so `run` changes nothing in them."""
+    """One task with its models and settings fixed. Call it on a recording, or give it to `batch`.
+
+    A job of your own defines `run` and `settings`. Jobs are pickled to reach other processes, so `run` must change
+    nothing in them.
+
+    >>> class Halver(unmingle.Job):
+    ...     def settings(self):
+    ...         return []
+    ...
+    ...     def run(self, recording, destination, progress):
+    ...         halved = (block[None] / 2 for block in recording.blocks())
+    ...         return unmingle.deliver(halved, recording, destination)[0]
+    >>> Halver()(unmingle.Audio([0.5, 1.0], 8000)).samples.tolist()
+    [0.25, 0.5]
+    """
 
     writes_one_file = True  # Then `out` may name that file.
     files: Sequence[Path] = ()  # What it reads beside the recordings, and must never replace.
@@ -127,6 +141,7 @@ class Job(ABC, Generic[Result]):
         overwrite: bool = False,
         progress: Progress = ignore_progress,
     ) -> Result:
+        """Run the job on one file or Audio. The options are those of `batch`, but `out` may also name one file."""
         recording, working = as_recording(sound), portion(progress, PREPARING, 1)
         if out is None:
             self.prepare(portion(progress, 0, PREPARING))
@@ -139,7 +154,21 @@ class Job(ABC, Generic[Result]):
 
 
 def deliver(blocks: Iterable[Array], like: Recording, destination: Destination | None) -> Sequence[Audio | Path]:
-    """Turn (outputs, channels, length) blocks into files if there is a destination, and otherwise into Audio."""
+    """Turn blocks of samples into files, or into Audio.
+
+    Args:
+        blocks: float32 arrays of (outputs, channels, length), in order of time. Their lengths may differ.
+        like: The recording whose rate, channels, tags and picture the outputs get.
+        destination: A path for each output, or None to keep them in memory. A file that is there is replaced.
+
+    Returns:
+        Each output's path, or its Audio.
+
+    >>> unmingle.Audio(np.zeros(8000), 8000).write("take.wav")
+    >>> take = unmingle.open_recording("take.wav")
+    >>> unmingle.deliver((np.stack([block, -block]) for block in take.blocks()), take, None)
+    [Audio(8000 frames, 1 channels, 8000 Hz), Audio(8000 frames, 1 channels, 8000 Hz)]
+    """
     if destination is None:
         return [Audio.like(like, samples) for samples in np.concatenate(list(blocks), axis=-1)]
     encoding.write(blocks, like, destination)

@@ -44,7 +44,19 @@ class SourceInput:
 
 
 class Cast:
-    """Named sources of one method. Those that are marked in the mixture are learned anew from each mixture."""
+    """The named sources of a job, all of one method. Those marked in the mixture are learned anew from each mixture.
+
+    Args:
+        sources: As for `separate`.
+        labels: More marks, each with its source's name.
+        method: "templates" or "ica". It defaults to that of the models.
+        most: The most sources that the job can take.
+        fewest: The fewest that it needs.
+
+    >>> cast = unmingle.Cast(unmingle.demo_audio()[0])
+    >>> cast.part_names(rest=True), cast.models()[0]
+    (['voice', 'music', 'rest'], Model('voice', templates, from 26.0 s))
+    """
 
     def __init__(
         self,
@@ -150,7 +162,14 @@ def speaker_name(index: int) -> str:
 
 
 def default_name(sound: object) -> str:
-    """What a source is called when it is given no name: its file's stem, or its folder's name."""
+    """What a source is called when it is given no name.
+
+    Args:
+        sound: A file, which gives its stem, or a folder, which gives its name. Anything else is called "source".
+
+    >>> unmingle.default_name("takes/host.flac")
+    'host'
+    """
     if not isinstance(sound, str | os.PathLike):
         return "source"
     path = Path(sound)

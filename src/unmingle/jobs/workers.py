@@ -49,9 +49,20 @@ def _start_worker(parent: Connection) -> None:
 
 @contextmanager
 def cluster(address: str) -> Iterator[Executor]:
-    """The executor of the Dask scheduler at `address`, for `batch`. It needs the `cluster` extra.
+    """Connect to a Dask scheduler, for `batch`. It needs the `cluster` extra.
 
     While the scheduler has no workers, tasks wait for some, with a note. If it is lost, the unfinished files fail.
+
+    Args:
+        address: What `dask scheduler` prints, such as "tcp://127.0.0.1:8786".
+
+    Returns:
+        A context manager that gives an `Executor`, and closes the connection at its end.
+
+    >>> unmingle.demo_audio()[1]["voice"].write("archive/take.wav")
+    >>> with unmingle.cluster(address) as executor:
+    ...     [each.error for each in unmingle.batch(unmingle.Inpainter(), ["archive"], out="mended", executor=executor)]
+    [None]
     """
     try:
         from distributed import Client

@@ -20,7 +20,14 @@ EXTRAS: dict[str, type[Call | Signature | Band]] = {"call": Call, "voice": Signa
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """What was learned from `seconds` of a source's examples. It holds no audio, and serves any rate."""
+    """What was learned from `seconds` of a source's examples. It holds no audio, and serves any rate.
+
+    `learn` and `load` give one, and so does `Parts.models`.
+
+    >>> model = unmingle.learn(unmingle.demo_audio()[0]["music"], name="band")
+    >>> model.name, model.method, model.seconds > 10
+    ('band', 'templates', True)
+    """
 
     name: str
     prior: Any  # The `prior_type` of its method.
@@ -39,7 +46,7 @@ class Model:
         return self.prior.method
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """The file does not hold the name: a loaded model is named after its file."""
+        """Write a `.unmingle` file. It does not hold the name: a loaded model is named after its file."""
         values = {field.name: getattr(self.prior, field.name) for field in fields(self.prior)}
         for name in EXTRAS:
             if extra := getattr(self, name):
@@ -53,7 +60,10 @@ class Model:
 
 
 def load(path: PathLike) -> Model:
-    """A model that `Model.save` or `unmingle learn` wrote.
+    """Read a model, and name it after its file.
+
+    Args:
+        path: A file that `Model.save` or `unmingle learn` wrote, with this release or any earlier one.
 
     >>> unmingle.learn(unmingle.demo_audio()[0]["music"]).save("band.unmingle")
     >>> unmingle.load("band.unmingle").name

@@ -16,7 +16,11 @@ LARGEST_WEIGHT = 100  # No trained weight comes near this.
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tuned:
-    """All the weights of a refiner, and how much they gained over the shipped ones on held-out examples."""
+    """The network as `tune` left it, for the option `tuned`. `save` and `Tuned.load` write and read its file.
+
+    `gain_db` is how much it gained over the shipped weights on held-out examples, in so many `steps`. `tune` has an
+    example.
+    """
 
     refiner: Refiner
     gain_db: float

@@ -15,8 +15,20 @@ INK, ACCENT = "#27567b", "#d9662b"
 _UNDATED = {"png": None, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def check_picture(path: PathLike, inputs: Iterable[PathLike] = (), *, overwrite: bool) -> str:
-    """The format that the name asks for, if the picture may be written."""
+def check_picture(path: PathLike, inputs: Iterable[PathLike] = (), *, overwrite: bool = False) -> str:
+    """Refuse a picture that could not be written, before the work that it is to show.
+
+    Args:
+        path: The picture's file, which must end in .png, .svg or .pdf.
+        inputs: Files that it must never replace.
+        overwrite: Allow it to replace any other file.
+
+    Returns:
+        Its format.
+
+    >>> unmingle.check_picture("parts.SVG")
+    'svg'
+    """
     if (form := Path(path).suffix.lower().removeprefix(".")) not in _UNDATED:
         raise UnmingleError(f"cannot draw {path}: end its name in .png, .svg or .pdf")
     check_free([Path(path)], inputs, overwrite=overwrite)

@@ -25,7 +25,13 @@ MOST_IN_LEGEND = 10
 
 
 def plot_finds(recording: Sound, finds: Sequence[Span], path: PathLike, *, overwrite: bool = False) -> None:
-    """Draw a box for each of the `finds` on the spectrogram, as .png, .svg or .pdf. The surer, the bolder.
+    """Draw a box for each find on the recording's spectrogram. The higher its score, the bolder it is.
+
+    Args:
+        recording: A file or an Audio.
+        finds: What `find` gave, or any Spans. Each name gets a colour.
+        path: A .png, .svg or .pdf file.
+        overwrite: Replace that file if it exists.
 
     >>> voice = unmingle.demo_audio()[1]["voice"]
     >>> unmingle.plot_finds(voice, [unmingle.Span(1, 1.5, "word", 100, 4000)], "finds.png")

@@ -12,7 +12,18 @@ RANGE_DB = 70  # The spectrograms show this far under the mixture's loudest cell
 
 
 def plot_parts(mixture: Sound, parts: Mapping[str, Sound], path: PathLike, *, overwrite: bool = False) -> None:
-    """Draw the waveform and the spectrogram of each, on shared scales, as .png, .svg or .pdf."""
+    """Draw the waveform and the spectrogram of a mixture and of each part, all on the same scales.
+
+    Args:
+        mixture: A file or an Audio.
+        parts: What `separate` gave, or any files or Audio by name. For long parts on disk, give `parts.paths`.
+        path: A .png, .svg or .pdf file.
+        overwrite: Replace that file if it exists.
+
+    >>> truth = unmingle.demo_audio()[1]
+    >>> mixture = unmingle.Audio(truth["voice"].samples + truth["music"].samples, 16000)
+    >>> unmingle.plot_parts(mixture, truth, "parts.png")
+    """
     rows = [("mixture", mixture), *parts.items()]
     with drawing(path, (12, 0.5 + 1.9 * len(rows)), overwrite=overwrite) as figure:
         views = [overview(as_recording(sound)) for _, sound in rows]

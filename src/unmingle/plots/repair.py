@@ -21,7 +21,17 @@ PEAK_MARGIN_S, GAP_MARGIN_S = 0.008, 0.003  # A close view shows at least this m
 
 
 def plot_repair(damaged: Sound, repair: Repair, path: PathLike, *, overwrite: bool = False) -> None:
-    """Draw the audio before and after, as .png, .svg or .pdf."""
+    """Draw the waveform before and after a repair, with the damage marked, and close views of the three largest.
+
+    Args:
+        damaged: The file or the Audio that was repaired.
+        repair: What `declip` or `inpaint` gave for it.
+        path: A .png, .svg or .pdf file.
+        overwrite: Replace that file if it exists.
+
+    >>> tone = unmingle.Audio(np.sin(0.37 * np.arange(8000)), 8000)
+    >>> unmingle.plot_repair(tone, unmingle.inpaint(tone, gaps=unmingle.Span(0.5, 0.51)), "repair.png")
+    """
     before, after = as_recording(damaged), as_recording(repair.output)
     largest = sorted((each for each in repair.damage if each.restored), key=lambda each: -each.samples)[:CLOSE_VIEWS]
     with drawing(path, (12, 5.5 if largest else 3), overwrite=overwrite) as figure:

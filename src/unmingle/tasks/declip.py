@@ -29,7 +29,11 @@ STRETCH_S = 0.1  # Clipped samples that are no further apart are reported as one
 
 
 class Declipper(Repairer):
-    """`declip` as a job for `batch`, which learns the source once. The options are those of `declip`."""
+    """`declip` as a job for `batch`, which learns the source once. The options are those of `declip`.
+
+    >>> unmingle.Declipper()(unmingle.demo_audio()[1]["music"]).damage
+    []
+    """
 
     def __init__(self, source: Source | Sequence[Source] | None = None, *, method: MethodName | None = None) -> None:
         super().__init__(source, method)
@@ -90,7 +94,7 @@ def declip(
         source: A model, clean examples, or an intact Span. Seldom needed, except by the ICA method.
         method: "templates", the default, or "ica".
         out: A file to write, in place of returning the audio. `format`, `depth` and `overwrite` are for this file.
-        progress: Is called with the share that is done, from 0 to 1.
+        progress: Called with the share that is done, from 0 to 1.
 
     Returns:
         The restored audio or its file, the damaged stretches, and each channel's (low, high) levels.

@@ -19,6 +19,8 @@ LEVEL = 0.07  # The RMS of each source in the mixture, which leaves room for the
 
 @dataclass(frozen=True)
 class Demo:
+    """The files that `demo` wrote, and each part's score. `demo` has an example."""
+
     mixture: Path
     parts: dict[str, Path]
     picture: Path
@@ -26,7 +28,11 @@ class Demo:
 
 
 def demo_audio() -> tuple[dict[str, Audio], dict[str, Audio]]:
-    """The examples of each source, and a later stretch of each to mix, at equal levels.
+    """Real audio that comes with the package: a voice and a band, in mono at 16 kHz.
+
+    Returns:
+        Two dicts, each with the keys "voice" and "music". The first has examples. The second has a later 10 s of each,
+        at equal levels, to mix.
 
     >>> examples, truth = unmingle.demo_audio()
     >>> examples["voice"].duration_s, truth["voice"].duration_s
@@ -48,10 +54,20 @@ def demo(
     overwrite: bool = False,
     progress: Progress = ignore_progress,
 ) -> Demo:
-    """Learn a voice and a band from one stretch, separate a mix of another, and write it all under `out`.
+    """Learn a voice and a band from one stretch of each, and separate a mix of another.
 
-    >>> sorted(path.name for path in unmingle.demo("shown").parts.values())
-    ['music.wav', 'voice.wav']
+    Args:
+        out: The folder for the mixture, the parts and a picture.
+        method: "templates" or "ica".
+        overwrite: Replace files that exist.
+        progress: Called with the share that is done, from 0 to 1.
+
+    Returns:
+        The files, and each part's score.
+
+    >>> shown = unmingle.demo("shown")
+    >>> shown.parts["voice"].name, shown.scores["voice"].si_sdr_gain_db > 5
+    ('voice.wav', True)
     """
     from unmingle.plots.parts import plot_parts
 

@@ -18,7 +18,11 @@ PIECE = 1 << 16  # Samples of each recording that are held at once.
 
 @dataclass(frozen=True)
 class Score:
-    """In decibels. A gain is the part's figure less the mixture's, and is None without a mixture."""
+    """How near a part is to its true source, in decibels. `evaluate` has an example.
+
+    SI-SDR is the SNR at the part's best scale. A gain is the part's figure less the mixture's, and is None without a
+    mixture.
+    """
 
     snr_db: float
     si_sdr_db: float
@@ -33,6 +37,9 @@ def evaluate(truth: Sequence[Sound], parts: Sequence[Sound], *, mixture: Sound |
         truth: The true sources, as files or Audio, all of one rate, length and number of channels.
         parts: An estimate of each, in the same order.
         mixture: What the gains are measured from. It defaults to the sum of the true sources, if there are several.
+
+    Returns:
+        A `Score` for each part, in decibels.
 
     >>> voice = unmingle.demo_audio()[1]["voice"]
     >>> (score,) = unmingle.evaluate([voice], [unmingle.Audio(0.9 * voice.samples, voice.rate)])

@@ -34,7 +34,12 @@ UNNAMED = "sound"  # The source of labels that have no name.
 
 
 class Finder(Job[list[Occurrence]]):
-    """`find` as a job for `batch`. `format` is that of the label files in an output folder: audacity by default."""
+    """`find` as a job for `batch`, which learns its sources once. The options are those of `find`.
+
+    >>> job = unmingle.Finder(speakers=1)
+    >>> {each.name for each in job(unmingle.demo_audio()[1]["voice"])}
+    {'speaker-1'}
+    """
 
     def __init__(
         self,
@@ -165,15 +170,22 @@ def find(
     overwrite: bool = False,
     progress: Progress = ignore_progress,
 ) -> list[Occurrence]:
-    """Every occurrence of the `sources` in `recording`, in order of time, with its frequency range and a score.
+    """Find every occurrence of some sounds: each call of an animal, or each turn of a speaker.
 
-    A source is a few marks (`Span`s) around its calls, example audio, or a model. `labels` gives marks from a label
-    file. Marks come back among the finds, with a score of 1. `rejected` spans are wrong finds: they and their like are
-    left out. For a voice, the finds are its turns; `speakers` finds so many with no sources.
-    `sensitivity` runs from 0, for the fewest false finds, to 1, for the fewest misses.
+    Args:
+        recording: A file or an Audio.
+        sources: As for `separate`. Each is a few Spans around its calls, example audio, or a model.
+        labels: More marks, as a label file or as Spans.
+        speakers: In place of sources, the number of people who speak, from 1 to 8.
+        rejected: Wrong finds, as a label file or as Spans. They and their like are left out.
+        sensitivity: From 0, for the fewest false finds, to 1, for the fewest misses.
+        out: A label file, whose name gives its format (.txt, .selections.txt, .TextGrid, .rttm or .csv), or a folder.
+        format: That of the file in such a folder: "audacity", the default, "raven", "textgrid", "rttm" or "csv".
+        overwrite: Replace the file if it exists.
+        progress: Called with the share that is done, from 0 to 1.
 
-    `out` is a label file whose name gives its format (.txt, .selections.txt, .TextGrid, .rttm or .csv), or a folder
-    for one in `format`.
+    Returns:
+        The finds in order of time, in seconds. A call has its range in hertz. Marks come back with a score of 1.
 
     >>> time = np.arange(160000) / 16000
     >>> beeps = np.sin(2 * np.pi * 3000 * time) * (time % 1 > 0.8) + np.random.default_rng(0).normal(0, 0.1, 160000)

@@ -32,6 +32,8 @@ DETECTION_SHARE = 0.9  # Of the progress bar. The remainder is for the search fo
 
 @dataclass(frozen=True)
 class Found:
+    """One source that `identify` found in a mixture. `identify` has an example."""
+
     name: str
     probability: float
     level_db: float  # Its energy, against the mixture's.
@@ -39,12 +41,15 @@ class Found:
 
 @dataclass(frozen=True)
 class Identification:
+    """What `identify` found in one mixture. `identify` has an example."""
+
     sources: list[Found]  # Those with a probability above one half, loudest first.
     unexplained: float  # The share of the energy that belongs to none of them.
     labels: list[Span]  # When each sounds.
     probabilities: Mapping[str, float]  # Of every source in the library.
 
     def summary(self) -> dict[str, Any]:
+        """The sources and the unexplained share, rounded, as `unmingle identify --json` prints them."""
         sources = [
             {"name": each.name, "probability": round(each.probability, 4), "level_db": round(each.level_db, 2)}
             for each in self.sources
@@ -53,7 +58,12 @@ class Identification:
 
 
 class Identifier(Job[Identification]):
-    """`identify` as a job for `batch`, which reads the library once."""
+    """`identify` as a job for `batch`, which reads the `library` once.
+
+    >>> examples, truth = unmingle.demo_audio()
+    >>> unmingle.Identifier(examples)(truth["music"]).sources[0].name
+    'music'
+    """
 
     writes_one_file = False
 
@@ -121,13 +131,23 @@ def identify(
     overwrite: bool = False,
     progress: Progress = ignore_progress,
 ) -> Identification:
-    """Which sources of `library`, a folder or a list of models, sound in `mixture`.
+    """Tell which of a library's sources sound in a recording.
 
-    With `out`, also write `out/<mixture>.txt`, an Audacity label track of when each sounds, and `<mixture>.json`.
+    Args:
+        mixture: A file or an Audio.
+        library: A folder of models or example audio, or sources as for `separate`. It may have up to 256.
+        out: A folder. It gets `<mixture>.txt`, an Audacity label track of when each source sounds, and the summary as
+            `<mixture>.json`.
+        overwrite: Replace those files if they exist.
+        progress: Called with the share that is done, from 0 to 1.
+
+    Returns:
+        The sources that are likelier there than not, with their levels in decibels, and when they sound.
 
     >>> examples, truth = unmingle.demo_audio()
-    >>> [found.name for found in unmingle.identify(truth["voice"], examples).sources]
-    ['voice']
+    >>> result = unmingle.identify(truth["voice"], examples)
+    >>> [found.name for found in result.sources], result.probabilities["music"] < 0.5
+    (['voice'], True)
     """
     return Identifier(library)(mixture, out=out, overwrite=overwrite, progress=progress)
 

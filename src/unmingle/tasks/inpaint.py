@@ -35,7 +35,12 @@ FAR_END = 2.0**52  # A gap's end is held to this, so that a mistyped time still 
 
 
 class Inpainter(Repairer):
-    """`inpaint` as a job for `batch`, which learns the source once. The options are those of `inpaint`."""
+    """`inpaint` as a job for `batch`, which learns the source once. The options are those of `inpaint`.
+
+    >>> job = unmingle.Inpainter(gaps=[unmingle.Span(1, 1.005), unmingle.Span(2, 3)])
+    >>> [each.restored for each in job(unmingle.demo_audio()[1]["music"]).damage]
+    [True, False]
+    """
 
     def __init__(
         self,
@@ -137,7 +142,7 @@ def inpaint(
         gaps: A label file, Spans, or a mask of (frames,) or (frames, channels) that is true where samples are lost.
         method: "templates", the default, or "ica".
         out: A file to write, in place of returning the audio. `format`, `depth` and `overwrite` are for this file.
-        progress: Is called with the share that is done, from 0 to 1.
+        progress: Called with the share that is done, from 0 to 1.
 
     Returns:
         The restored audio or its file, and the damaged stretches.

@@ -12,7 +12,15 @@ from unmingle.models.tuned import Tuned
 def inspect(
     model: Model | Tuned | PathLike, *, plot: PathLike | None = None, overwrite: bool = False
 ) -> dict[str, str | int | float]:
-    """The facts of a model or a tuned network. `plot` names a .png, .svg or .pdf file to draw a model in.
+    """Tell what a model or a tuned network holds.
+
+    Args:
+        model: Either of those, or its file.
+        plot: A .png, .svg or .pdf file in which to draw a model's templates, or its basis functions.
+        overwrite: Replace that file if it exists.
+
+    Returns:
+        Facts by name. A name ends in its unit, as "examples_s" and "rate_hz" do.
 
     >>> unmingle.inspect(unmingle.learn(unmingle.demo_audio()[0]["voice"]))["kind"]
     'voice'

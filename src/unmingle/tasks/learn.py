@@ -44,7 +44,10 @@ def learn(
         window_s: The length of the ICA method's filters, in seconds.
         out: A file to save the model in.
         overwrite: Replace that file if it exists.
-        progress: Called with the share that is done.
+        progress: Called with the share that is done, from 0 to 1.
+
+    Returns:
+        The model, which serves a mixture of any rate.
 
     >>> unmingle.learn(unmingle.demo_audio()[0]["voice"], name="narrator")
     Model('narrator', templates, from 26.0 s)

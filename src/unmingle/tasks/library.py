@@ -21,7 +21,14 @@ IDENTIFYING = 0.5  # The share of the progress bar that comes before the separat
 
 
 class LibrarySeparator(Job[Parts]):
-    """A job that separates each recording with the sources that it finds there. What none explains is the rest."""
+    """A job that separates each recording with the sources that it finds there. What none explains is the rest.
+
+    `library` is as for `identify`, and `fast` and `tuned` are as for `separate`.
+
+    >>> examples, truth = unmingle.demo_audio()
+    >>> list(unmingle.LibrarySeparator(examples, fast=True)(truth["voice"]))
+    ['voice', 'rest']
+    """
 
     writes_one_file = False
 

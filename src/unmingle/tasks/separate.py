@@ -31,7 +31,10 @@ ANALYSED, LEARNED = 0.2, 0.25  # Where the progress bar stands once the scene is
 
 @dataclass(frozen=True, eq=False)
 class Parts(Mapping[str, Audio]):
-    """The parts by name. Those that were written to `paths` are read back only when asked for."""
+    """What `separate` gives: a mapping from each part's name to its Audio. `separate` has an example.
+
+    Parts that were written to `paths` are read back only when they are asked for.
+    """
 
     outputs: Mapping[str, Audio | Path]
     levels_db: Mapping[str, float]  # Each part's energy, against the mixture's.
@@ -57,7 +60,13 @@ class Parts(Mapping[str, Audio]):
 
 
 class Separator(Job[Parts]):
-    """`separate` as a job for `batch`, which learns its sources once. The options are those of `separate`."""
+    """`separate` as a job for `batch`, which learns its sources once. The options are those of `separate`.
+
+    >>> examples, truth = unmingle.demo_audio()
+    >>> levels_db = unmingle.Separator(examples, fast=True)(truth["music"]).levels_db
+    >>> levels_db["music"] > levels_db["voice"] + 6
+    True
+    """
 
     writes_one_file = False
 
@@ -177,7 +186,10 @@ def separate(
         format: Of those files, as a suffix without its dot.
         depth: Their bits per sample.
         overwrite: Replace files that exist.
-        progress: Called with the share that is done.
+        progress: Called with the share that is done, from 0 to 1.
+
+    Returns:
+        The parts by name, each of the mixture's shape, with their levels in decibels and the models that were used.
 
     >>> examples, truth = unmingle.demo_audio()
     >>> mixture = unmingle.Audio(truth["voice"].samples + truth["music"].samples, 16000)

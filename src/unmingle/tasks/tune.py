@@ -28,10 +28,26 @@ def tune(
     overwrite: bool = False,
     progress: Progress = ignore_progress,
 ) -> Tuned:
-    """Train the network further on remixes of the examples of two or more sources. It needs the `train` extra.
+    """Train the network further on remixes of your own sources. It needs the `train` extra.
 
-    It stops after about `seconds`, or after a number of `steps`, which gives the same weights each time. If a held-out
-    stretch does not improve, the result holds the shipped weights.
+    Args:
+        sources: Example audio of two or more, given as for `separate`, with at least 8 s of each. Models will not do.
+        seconds: About how long to train for.
+        steps: Train for so many steps instead, which gives the same weights each time.
+        out: A file to save the result in.
+        overwrite: Replace that file if it exists.
+        progress: Called with the share that is done, from 0 to 1.
+
+    Returns:
+        The network, for the option `tuned`. If a held-out stretch did not improve, it has the shipped weights.
+
+    A low rate and a single step keep this example quick:
+
+    >>> examples = {name: unmingle.Audio(each.samples[::8], 2000) for name, each in unmingle.demo_audio()[0].items()}
+    >>> unmingle.tune(examples, steps=1, out="pair.unmingle").steps
+    1
+    >>> list(unmingle.separate(examples["voice"], examples, tuned="pair.unmingle"))
+    ['voice', 'music']
     """
     deadline = time.monotonic() + seconds
     if not 0 < seconds < float("inf") or (steps is not None and steps < 1):

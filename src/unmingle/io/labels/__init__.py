@@ -26,10 +26,14 @@ SUFFIXES: dict[str, str] = {
 
 
 def read_labels(path: PathLike) -> list[Span]:
-    """The spans of a label file, in order of time. Those with a frequency range are boxes.
+    """Read a label file. Its content tells the format.
 
-    The content tells the format: an Audacity label track, a Praat TextGrid, RTTM, or a table with a header, as Raven,
-    Reaper, Audition, Sonic Visualiser and spreadsheets save them. The text is UTF-8, or UTF-16 with a byte order mark.
+    Args:
+        path: An Audacity label track, a Praat TextGrid, RTTM, or a table with a header, as Raven, Reaper, Audition,
+            Sonic Visualiser and spreadsheets save them. The text is UTF-8, or UTF-16 with a byte order mark.
+
+    Returns:
+        The labels in order of time. Those with a frequency range are boxes.
 
     >>> _ = open("marks.csv", "w").write("label,start,duration\\nwren,1.5,0.25\\n")
     >>> unmingle.read_labels("marks.csv")
@@ -56,11 +60,14 @@ def read_labels(path: PathLike) -> list[Span]:
 def format_labels(
     spans: Iterable[Span], format: LabelFormat = "audacity", *, recording: Recording | None = None
 ) -> str:
-    """The text of a label file: `audacity`, `raven`, `textgrid`, `rttm` or `csv`.
+    """The text of a label file.
 
-    All but TextGrids and RTTM keep frequency ranges, and all but TextGrids and Audacity keep an `Occurrence`'s score.
-    The `recording` that the spans belong to gives RTTM its file name, a TextGrid its length, and Raven the top of a
-    span that is not a box.
+    Args:
+        spans: The labels. Audacity, Raven and CSV keep frequency ranges. Raven, RTTM and CSV keep the score of an
+            `Occurrence`.
+        format: "audacity", "raven", "textgrid", "rttm" or "csv".
+        recording: The one that the spans belong to. It gives RTTM its file name, a TextGrid its length, and Raven the
+            top frequency of a span that is not a box.
 
     >>> print(unmingle.format_labels([unmingle.Span(1.5, 1.75, "wren", 3000, 8000)], "csv"), end="")
     start_s,stop_s,label,low_hz,high_hz
