@@ -10,10 +10,12 @@ harmonic, so the estimate comes from the pauses, and carries on under the words.
 import numpy as np
 
 from unmingle.dsp.arrays import Array, ceil_div
-from unmingle.dsp.smoothing import moving_mean
+from unmingle.dsp.smoothing import moving_mean, ramps
 from unmingle.dsp.stft import fast_size, power
 from unmingle.repair.lines import Spectrogram, Tone, follow_tone
 
+AT_ONCE = 16_384
+"""Each harmonic takes a pass over the samples, so they are taken in groups of this many, which stay in the cache."""
 STEP_S = 0.02
 """The amplitudes are measured about this often, which resolves the gaps between syllables."""
 FREQUENCY_ROUNDS_S = (0.3, 0.5, 0.8)
@@ -50,7 +52,7 @@ def waveform(samples: Array, rate: int, tone: Tone, frames: Spectrogram) -> Arra
     measured *= np.exp(-1j * orders * error)
     amplitudes = _slow_amplitudes(measured, weights, per_s)
     amplitudes = _slow_amplitudes(measured, _weights(measured - amplitudes), per_s)
-    phase += np.stack([error[:-1], error[1:]], axis=1) @ _ramps(step)
+    phase += np.stack([error[:-1], error[1:]], axis=1) @ ramps(step)
     tone_blocks = _modulate(amplitudes, phase)
     # Where the recording fades or is muted, the tone cannot be louder than all that is left.
     heard, claimed = (moving_mean(np.mean(each**2, axis=1), 1) for each in (blocks, tone_blocks))
@@ -58,39 +60,51 @@ def waveform(samples: Array, rate: int, tone: Tone, frames: Spectrogram) -> Arra
     return (scale * tone_blocks.ravel()[: len(samples)]).astype(np.float32)
 
 
-def _ramps(step: int) -> Array:
-    """The falling and the rising half of a triangular window, (2, step)."""
-    rising = (np.arange(step, dtype=np.float32) + 0.5) / step
-    return np.stack([1 - rising, rising])
-
-
 def _carrier(phase: Array) -> Array:
-    wrapped = (phase % (2 * np.pi)).astype(np.float32)
-    return np.cos(wrapped) + 1j * np.sin(wrapped)
+    """exp(i·phase) in single precision. Whole turns are taken off first, which is quicker by rounding than by `%`."""
+    wrapped = (phase - 2 * np.pi * np.rint(phase / (2 * np.pi))).astype(np.float32)
+    carrier = np.empty(phase.shape, np.complex64)
+    carrier.real, carrier.imag = np.cos(wrapped), np.sin(wrapped)
+    return carrier
+
+
+def _groups(count: int, step: int) -> list[slice]:
+    """Of `count` blocks of `step` samples, runs that hold about AT_ONCE samples."""
+    size = max(AT_ONCE // step, 1)
+    return [slice(start, start + size) for start in range(0, count, size)]
 
 
 def _demodulate(blocks: Array, phase: Array, harmonics: int) -> Array:
     """Each harmonic's complex amplitude at each boundary between the (count, step) `blocks`: (harmonics, count + 1)."""
-    ramps = (_ramps(blocks.shape[1]).T * (2 / blocks.shape[1])).astype(np.complex64)
-    shifted, turn = blocks.astype(np.complex64), _carrier(-phase)
-    measured = np.zeros((harmonics, len(blocks) + 1), complex)
-    for row in measured:
-        shifted *= turn
-        halves = shifted @ ramps
-        row[:-1] += halves[:, 0]
-        row[1:] += halves[:, 1]
+    count, step = blocks.shape
+    window = (ramps(step).T * (2 / step)).astype(np.complex64)
+    halves = np.empty((harmonics, count, 2), np.complex64)  # What each block gives the boundaries before and after it.
+    for now in _groups(count, step):
+        shifted, turn = blocks[now].astype(np.complex64), _carrier(-phase[now])
+        for row in halves[:, now]:
+            shifted *= turn
+            np.matmul(shifted, window, out=row)
+    measured = np.zeros((harmonics, count + 1), complex)
+    measured[:, :-1] += halves[..., 0]
+    measured[:, 1:] += halves[..., 1]
     return measured
 
 
 def _modulate(amplitudes: Array, phase: Array) -> Array:
     """The sum of the harmonics, by Horner's rule, with their amplitudes drawn straight across each block."""
-    ramps, turn = _ramps(phase.shape[1]).astype(np.complex64), _carrier(phase)
-    total = np.zeros_like(turn)
-    for row in amplitudes[::-1].astype(np.complex64):
-        if row.any():
-            total += np.stack([row[:-1], row[1:]], axis=1) @ ramps
-        total *= turn
-    return total.real.copy()
+    count, step = phase.shape
+    ends = np.stack([amplitudes[:, :-1], amplitudes[:, 1:]], axis=2).astype(np.complex64)  # (harmonics, count, 2)
+    lines, is_there = ramps(step).astype(np.complex64), amplitudes.any(axis=1)
+    samples = np.empty((count, step), np.float32)
+    for now in _groups(count, step):
+        turn = _carrier(phase[now])
+        total = np.zeros_like(turn)
+        for index in reversed(range(len(ends))):
+            if is_there[index]:
+                total += ends[index, now] @ lines
+            total *= turn
+        samples[now] = total.real
+    return samples
 
 
 def _phase_error(measured: Array, orders: Array, per_s: float) -> tuple[Array, Array]:
@@ -145,6 +159,7 @@ def _average(values: Array, weights: Array, reach: float, hidden: float = -1) ->
     size = fast_size(2 * length)
     lags = np.minimum(np.arange(size), size - np.arange(size))
     bell = np.fft.fft((np.exp(-((lags / reach) ** 2)) + 1e-6) * (lags > hidden)).real
-    sums, totals = (np.fft.ifft(np.fft.fft(each, size) * bell)[..., :length] for each in (weights * values, weights))
-    totals = np.maximum(totals.real, 1e-12 * weights.max(axis=-1, keepdims=True))  # Rounding can go below zero.
+    sums = np.fft.ifft(np.fft.fft(weights * values, size) * bell)[..., :length]
+    totals = np.fft.irfft(np.fft.rfft(weights, size) * bell[: size // 2 + 1], size)[..., :length]
+    totals = np.maximum(totals, 1e-12 * weights.max(axis=-1, keepdims=True))  # Rounding can go below zero.
     return (sums if np.iscomplexobj(values) else sums.real) / totals, totals
