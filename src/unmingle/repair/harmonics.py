@@ -94,7 +94,7 @@ def _modulate(amplitudes: Array, phase: Array) -> Array:
     """The sum of the harmonics, by Horner's rule, with their amplitudes drawn straight across each block."""
     count, step = phase.shape
     ends = np.stack([amplitudes[:, :-1], amplitudes[:, 1:]], axis=2).astype(np.complex64)  # (harmonics, count, 2)
-    lines, is_there = ramps(step).astype(np.complex64), amplitudes.any(axis=1)
+    lines, is_there = ramps(step).astype(np.complex64), [row.any() for row in amplitudes]
     samples = np.empty((count, step), np.float32)
     for now in _groups(count, step):
         turn = _carrier(phase[now])
