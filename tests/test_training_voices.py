@@ -28,6 +28,15 @@ def test_the_shipped_graph_is_the_torch_network():
     assert_runtime_matches(encoder.GRAPH, encoder.WEIGHTS)
 
 
+def test_the_corpus_is_read_at_the_encoders_rate(tmp_path):
+    for rate in (16000, 32000, 48000):
+        Audio(0.1 * np.sin(2 * np.pi * 440 * np.arange(rate) / rate), rate).write(
+            tmp_path / f"speech/{rate}.wav", depth=16
+        )
+    speakers = conversations.Corpus.read(tmp_path).speakers
+    assert [(len(each), np.abs(np.fft.rfft(each)).argmax()) for each in speakers] == [(encoder.RATE, 440)] * 3
+
+
 def test_training_resumes_and_exports(tmp_path, examples, hiss, monkeypatch):
     for split in ("train", "validation"):
         for index, samples in enumerate(np.array_split(examples["voice"].samples, 4)):

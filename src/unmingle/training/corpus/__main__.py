@@ -2,36 +2,15 @@
 
 import functools
 import re
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
 
 import cyclopts
-import soundfile
 
-from unmingle.training.corpus import preparation
 from unmingle.training.corpus.origins import Places
-from unmingle.training.corpus.planning import Recording, plan
-from unmingle.training.corpus.preparation import Clip
+from unmingle.training.corpus.planning import plan
 from unmingle.training.corpus.sources import SOURCES
-
-
-class Folder(NamedTuple):
-    name: str
-    select: Callable[[Clip], Clip | None]
-    least_s: float
-    most_s: float  # Of one source. More would add little variety, and all of it is held in memory.
-
-
-KNOWN_SPEAKERS = Folder("speech", preparation.speech_of, 1, 150)
-FOLDERS = {
-    "speech": [KNOWN_SPEAKERS, Folder("clean-speech", preparation.clean_speech_of, 1, 1200)],
-    "music": [Folder("music", preparation.sound_of, 1, 60)],
-    "song": [Folder("song", preparation.sound_of, 1, 60)],
-    "noise": [Folder("noise", preparation.sound_of, 0.25, 300)],
-    "nature": [Folder("nature", preparation.sound_of, 0.25, 300)],
-}
+from unmingle.training.corpus.writing import gather
 
 
 def main(clones: Path, pool: Path, out: Path, *, only: str = "", processes: int | None = None) -> None:
@@ -54,39 +33,6 @@ def main(clones: Path, pool: Path, out: Path, *, only: str = "", processes: int 
     recordings = [recording for recording in plan(SOURCES, places) if re.match(only, recording.name)]
     with ProcessPoolExecutor(processes) as workers:
         list(workers.map(functools.partial(gather, places=places, out=out), recordings, chunksize=4))
-
-
-def gather(recording: Recording, places: Places, out: Path) -> None:
-    """Write a recording into each folder that it is good enough for."""
-    contents = (origin.read(places, path) for origin, path in recording.files)
-    if recording.kind == "rooms":
-        _write(out / recording.split / "rooms", recording.name, preparation.room_response(next(contents)))
-        return
-    folders = [each for each in FOLDERS[recording.kind] if not (recording.anonymous and each is KNOWN_SPEAKERS)]
-    kept: dict[Folder, list[Clip]] = {folder: [] for folder in folders}
-
-    def seconds(folder: Folder) -> float:
-        return sum(clip.seconds for clip in kept[folder])
-
-    for content in contents:
-        wanting = [folder for folder in folders if seconds(folder) < folder.most_s]
-        if not wanting:
-            break
-        clip = preparation.decode(content, max(folder.most_s for folder in wanting))
-        for folder in wanting:
-            if selected := folder.select(clip):
-                kept[folder].append(selected)
-    for folder in folders:
-        if seconds(folder) >= folder.least_s:
-            _write(out / recording.split / folder.name, recording.name, preparation.joined(kept[folder]))
-
-
-def _write(folder: Path, name: str, clip: Clip) -> None:
-    """A training run that reads the folder meanwhile never sees half a file."""
-    folder.mkdir(parents=True, exist_ok=True)
-    unfinished = folder / f"{name}.part"
-    soundfile.write(unfinished, clip.samples, clip.rate, "PCM_16", format="WAV")
-    unfinished.replace(folder / f"{name}.wav")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
 """Where audio comes from: git clones, unpacked Debian packages and the pool."""
 
+import functools
 import subprocess
+import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
-LARGEST_BLOB = 4 << 20  # Bytes. Larger files are never used, so a clone with `--filter=blob:limit=4m` is enough.
+LARGEST_BLOB = 4 << 20  # Bytes. Larger files are passed over, so that a clone without them gives the same corpus.
 
 
 class Places(NamedTuple):
@@ -46,6 +48,21 @@ class Package(NamedTuple):
         return (places.clones / self.name / path).read_bytes()
 
 
+class Archive(NamedTuple):
+    """A zip file within an unpacked Debian package."""
+
+    name: str
+    version: str
+    file: str
+
+    def paths(self, places: Places) -> list[str]:
+        with zipfile.ZipFile(places.clones / self.name / self.file) as archive:
+            return sorted(archive.namelist())
+
+    def read(self, places: Places, path: str) -> bytes:
+        return _opened(places.clones / self.name / self.file).read(path)
+
+
 class Pool(NamedTuple):
     """The excerpts of docs/training-audio.tsv, in the folders speech, music and noise."""
 
@@ -58,7 +75,9 @@ class Pool(NamedTuple):
         return (places.pool / path).read_bytes()
 
 
-Origin = Repository | Package | Pool
+Origin = Repository | Package | Archive | Pool
+
+_opened = functools.cache(zipfile.ZipFile)  # Each worker reads an archive's long index only once.
 
 
 def _files_under(folder: Path) -> list[str]:

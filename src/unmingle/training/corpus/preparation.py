@@ -14,20 +14,23 @@ from unmingle.dsp.arrays import Array
 
 RATES = (16_000, 32_000, 48_000)
 LEVEL = 0.04  # Root mean square.
-PEAK = 0.99
-FRAME_S = 0.032
+PEAK = 0.99  # Just short of full scale.
+FRAME_S = 0.032  # Short enough to fit into the pauses between words.
 BAND_HZ = 250
 BANDWIDTH_DB = 60  # A band that is this far under the strongest one counts as empty.
 SILENCE_DB = 70  # A frame that is this far under the loud ones has been gated or padded, and says nothing of the room.
+ENDS_DB = 60  # A sound has died away when it is this far under its loud frames.
 SPEECH_DB = 25  # Speech starts with the first frame that is this near to the loud ones, and ends with the last.
+LOUD_SHARE = 0.95  # The loud frames are this quantile of the levels, which a click does not move.
 FLOOR_SHARE = 0.07  # Even fluent reading pauses for this share of its frames.
 LEAST_RANGE_DB = 22  # Between a clip's loud and quiet moments. In a noisier one, speech cannot be labelled by level.
 CLEAN_RANGE_DB = 38  # The same, for a clip that a denoiser is to take as its target.
-CLEAN_MARGIN_S = 0.3
+MARGIN_S = 0.096  # Kept before and after speech, for its soft consonants.
+CLEAN_MARGIN_S = 0.3  # A denoiser must also hear some of the pause.
 CLIPPED_SHARE = 2e-4  # Of samples at the peak. An unclipped recording reaches its peak only once or twice.
 TREBLE_HZ = (4000, 7000)
 DULL_DB = -35  # The treble's share of the power. In clear speech it is about -20 dB.
-ROOM_S = 1.0
+ROOM_S = 1.0  # Longer responses are slow to convolve with, and add little.
 ROOM_LEAD = 24  # Samples before the direct sound's peak, which hold its rise.
 
 
@@ -47,8 +50,8 @@ class Clip(NamedTuple):
         return self.samples[: len(self.samples) // step * step].reshape(-1, step)
 
     def decibels(self) -> Array:
-        """The level of each frame."""
-        return 10 * np.log10(np.square(self.frames()).mean(1) + 1e-14)
+        """The level of each frame, without its offset, so that digital silence counts as silence at any value."""
+        return 10 * np.log10(self.frames().var(1) + 1e-14)
 
     def spectrum(self) -> Array:
         """The power in each band of BAND_HZ, from 0 Hz up."""
@@ -77,14 +80,14 @@ def room_response(content: bytes) -> Clip:
 
 def sound_of(clip: Clip) -> Clip | None:
     """The clip without the digital silence at its ends, or None if that is all there is."""
-    return _trimmed(clip, SILENCE_DB - 10, 0) if _sounds(clip) else None
+    return _trimmed(clip, ENDS_DB, 0) if _sounds(clip) else None
 
 
 def speech_of(clip: Clip) -> Clip | None:
     """The clip without the silence at its ends, or None if it is too noisy to tell speech from pauses."""
-    if not _sounds(clip) or np.ptp(np.quantile(clip.decibels(), [FLOOR_SHARE, 0.95])) < LEAST_RANGE_DB:
+    if not _sounds(clip) or np.ptp(np.quantile(clip.decibels(), [FLOOR_SHARE, LOUD_SHARE])) < LEAST_RANGE_DB:
         return None
-    return _trimmed(clip, SPEECH_DB, 3 * FRAME_S)
+    return _trimmed(clip, SPEECH_DB, MARGIN_S)
 
 
 def clean_speech_of(clip: Clip) -> Clip | None:
@@ -93,7 +96,7 @@ def clean_speech_of(clip: Clip) -> Clip | None:
         return None
     clip = _trimmed(clip, SPEECH_DB, CLEAN_MARGIN_S)
     decibels, sizes = clip.decibels(), np.abs(clip.samples)
-    loud = np.quantile(decibels, 0.95)
+    loud = np.quantile(decibels, LOUD_SHARE)
     if loud - np.quantile(decibels[decibels > loud - SILENCE_DB], FLOOR_SHARE) < CLEAN_RANGE_DB:
         return None
     if np.mean(sizes > PEAK * min(sizes.max(), 1)) > CLIPPED_SHARE:
@@ -116,7 +119,7 @@ def _sounds(clip: Clip) -> bool:
 def _trimmed(clip: Clip, depth_db: float, margin_s: float) -> Clip:
     """From the first frame within `depth_db` of the loud ones to the last, and `margin_s` beyond."""
     decibels, step, margin = clip.decibels(), clip.frames().shape[1], round(margin_s * clip.rate)
-    sounding = np.flatnonzero(decibels > np.quantile(decibels, 0.95) - depth_db)
+    sounding = np.flatnonzero(decibels > np.quantile(decibels, LOUD_SHARE) - depth_db)
     return Clip(clip.samples[max(sounding[0] * step - margin, 0) : (sounding[-1] + 1) * step + margin], clip.rate)
 
 

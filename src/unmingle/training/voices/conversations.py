@@ -36,7 +36,7 @@ MASKED_DB = -20  # and down to this against the other's power at that moment.
 
 
 class Corpus(NamedTuple):
-    """One half of what `training.corpus` gathers, as 16-bit samples."""
+    """One half of what `training.corpus` gathers, as 16-bit samples at the encoder's rate."""
 
     speakers: list[Array]
     backgrounds: list[Array]
@@ -46,9 +46,9 @@ class Corpus(NamedTuple):
     def read(cls, folder: Path) -> "Corpus":
         def read(*kinds: str) -> list[Array]:
             paths = [path for kind in kinds for path in sorted((folder / kind).glob("*.wav"))]
-            return [soundfile.read(path, dtype="int16")[0] for path in paths]
+            return [soxr.resample(*soundfile.read(path, dtype="int16"), RATE) for path in paths]
 
-        return cls(read("speech"), read("noise", "music"), read("rooms"))
+        return cls(read("speech"), read("noise", "nature", "music"), read("rooms"))
 
 
 class Batch(NamedTuple):
