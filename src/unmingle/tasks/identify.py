@@ -7,10 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from unmingle import limits
-from unmingle.activity.calls import Call, find_calls
+from unmingle.activity.calls import Call, find_calls, share_of_energy
 from unmingle.activity.presence.search import LIBRARY_COSTS
 from unmingle.activity.presence.stretches import detect_sources
 from unmingle.audio import Sound
@@ -25,7 +23,7 @@ from unmingle.jobs.job import Job
 from unmingle.jobs.kinds import call_of
 from unmingle.jobs.sources import Cast, Sources
 from unmingle.models import container
-from unmingle.progress import Progress, ignore_progress, portion
+from unmingle.progress import Progress, ignore_progress, portion, portions
 
 DETECTION_SHARE = 0.9  # Of the progress bar. The remainder is for the search for calls.
 
@@ -105,20 +103,28 @@ class Identifier(Job[Identification]):
             write_bytes(destination.paths[0], format_labels(result.labels).encode(errors="replace"), overwrite=True)
         return result
 
-    def identify(self, recording: Recording, progress: Progress, *, timed: bool = True) -> Identification:
-        """Unless it is `timed`, the result has no labels, which saves a search for each call."""
+    def identify(self, recording: Recording, progress: Progress) -> Identification:
+        """A source is present if its spectra explain the recording, or if the shape of its call is found in it.
+
+        The spectra alone miss a call that sounds for only a small share of the time.
+        """
         names, models = self.cast.names, self.cast.models(recording)
         priors, voices = [model.prior for model in models], [model.voice for model in models]
         result = detect_sources(recording, priors, voices, LIBRARY_COSTS, portion(progress, 0, DETECTION_SHARE))
-        chances = {name: float(odds / (1 + odds)) for name, odds in zip(names, result.odds, strict=True)}
-        present = [i for i in np.argsort(-result.energies) if result.odds[i] > 1 and result.energies[i]]
-        found = [Found(names[i], chances[names[i]], ratio_db(result.energies[i], result.total_energy)) for i in present]
-        explained = float(result.energies[present].sum() / result.total_energy) if result.total_energy else 1.0
-        labels: list[Span] = []
-        for index in present if timed else ():
-            call, name = self.calls[names[index]], names[index]
-            calls = find_calls(recording, call, name) if call else []
-            labels += calls or [replace(stretch, name=name) for stretch in result.stretches[index]]
+        searches = portions(portion(progress, DETECTION_SHARE, 1), len(names))
+        chances, energies, labels = dict[str, float](), dict[str, float](), list[Span]()
+        for index, name in enumerate(names):
+            odds, energy, call = result.odds[index], float(result.energies[index]), self.calls[name]
+            finds = find_calls(recording, call, name, progress=searches[index]) if call else []
+            chances[name] = max([float(odds / (1 + odds)), *(each.score for each in finds)])
+            if call and finds and not (odds > 1 and energy):
+                energy = share_of_energy(recording, call, finds) * result.total_energy
+            if chances[name] > 0.5 and energy:
+                energies[name] = energy
+                labels += finds or [replace(stretch, name=name) for stretch in result.stretches[index]]
+        loudest_first = sorted(energies, key=lambda name: -energies[name])
+        found = [Found(name, chances[name], ratio_db(energies[name], result.total_energy)) for name in loudest_first]
+        explained = sum(energies.values()) / result.total_energy if result.total_energy else 1.0
         progress(1)
         return Identification(found, max(1 - explained, 0.0), sorted(labels), chances)
 

@@ -52,7 +52,7 @@ class LibrarySeparator(Job[Parts]):
         return destination.paths[-1] in written
 
     def run(self, recording: Recording, destination: Destination | None, progress: Progress) -> Parts:
-        found = self.identifier.identify(recording, portion(progress, 0, IDENTIFYING), timed=False)
+        found = self.identifier.identify(recording, portion(progress, 0, IDENTIFYING))
         present = [each.name for each in found.sources][: limits.SOURCES]
         models = [model for model in self.identifier.cast.models(recording) if model.name in present]
         if not models:

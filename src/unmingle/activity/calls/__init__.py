@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from unmingle.activity.calls.bursts import are_regular, bursts_in
+from unmingle.activity.calls.energy import share_of_energy
 from unmingle.activity.calls.learning import Marked, learn_shape
 from unmingle.activity.calls.search import find_calls
 from unmingle.activity.calls.shape import MOST_PATCHES, Call
@@ -17,7 +18,7 @@ from unmingle.dsp import parallel
 from unmingle.io.decoding import Recording
 from unmingle.io.spans import Span
 
-__all__ = ["Call", "averaged", "find_calls", "learn_call"]
+__all__ = ["Call", "averaged", "find_calls", "learn_call", "share_of_energy"]
 
 SURELY_A_CALL_S = 1.5  # Marks this short are searched for by their shape, even if they differ from one another.
 LONGEST_LONE_S = 4.0  # So are one or two examples up to this length. Longer ones are more likely stretches of a sound.
