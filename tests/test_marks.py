@@ -139,6 +139,36 @@ def test_a_model_that_is_saved_from_marks_is_the_cleaned_one(dawn, tmp_path, com
     assert si_sdr(bird, unmingle.separate(elsewhere, model)["bird"].samples) > 10
 
 
+def test_a_marked_background_stays_one_though_a_whistle_blows_in_its_mark(examples):
+    voice = np.append(np.zeros(4 * RATE), examples["voice"].samples[: 16 * RATE])
+    street = 0.7 * voice.std() * (rumble(len(voice)) + 3 * chirps([0.5], 1.5, (2300, 2700), len(voice)))
+    mixture, inside = Audio(voice + street, RATE), slice(6 * RATE, 12 * RATE)
+    parts = unmingle.separate(mixture, {"voice": Span(6, 12), "street": Span(0, 2.5)})
+    assert gain_db(voice, parts["voice"], mixture, inside) > 3
+    assert gain_db(street, parts["street"], mixture, inside) > 3
+
+
+def test_a_background_that_is_shared_does_not_leap_into_a_part_at_its_mark(caplog):
+    noise = rumble(20 * RATE)
+    whistle = 4 * chirps([0.2, 2.0], 1.8, (2500, 6000), len(noise))
+    flute = 4 * chirps([6, 7.5, 9, 10.5, 14], 1.4, (900, 2000), len(noise))
+    parts = unmingle.separate(Audio(noise + whistle + flute, RATE), {"flute": Span(6, 12), "street": Span(0, 4)})
+    assert "background is shared" in caplog.text
+    inside, after = (energy(parts["street"].samples[start * RATE :][: 3 * RATE]) for start in (7, 16))
+    assert abs(ratio_db(inside, after)) < 6
+
+
+def test_a_call_that_sounds_now_and_then_is_identified_by_its_shape(dawn):
+    bird, mixture, marks = dawn
+    model, noise = unmingle.learn(mixture, marks=marks, name="bird"), 0.3 * rumble(len(bird), seed=1)
+    found = unmingle.identify(Audio(bird + noise, RATE), [model])
+    assert [source.name for source in found.sources] == ["bird"]
+    assert found.sources[0].level_db == pytest.approx(ratio_db(energy(bird), energy(bird + noise)), abs=1)
+    assert len(found.labels) == 12
+    assert si_sdr(bird, unmingle.LibrarySeparator([model])(Audio(bird + noise, RATE))["bird"].samples) > 10
+    assert unmingle.identify(Audio(noise, RATE), [model]).sources == []
+
+
 def test_a_box_leaves_out_what_sounds_with_the_call_in_another_band():
     starts, length = 0.7 + 2.5 * np.arange(10), 26 * RATE
     bird, mate = chirps(starts, 0.3, (3700, 4700), length), chirps(starts, 0.3, (1500, 1900), length)

@@ -23,7 +23,7 @@ from unmingle.jobs.sources import SourceInput, speaker_name
 from unmingle.log import note
 from unmingle.methods.default import METHOD
 from unmingle.progress import Progress
-from unmingle.scene.roles import Role, assign_roles
+from unmingle.scene.roles import Role, assign_roles, choose_background
 from unmingle.scene.surroundings import Surroundings
 
 MOST_OVERLAPPED = 0.27  # With a larger share of the speech overlapped, people are not taking turns.
@@ -48,6 +48,8 @@ class SceneAnalysis:
             self.roles = [Role.of(each, recording, rest) for each in given]
             if any(role.examples for role in self.roles):
                 assign_roles(self.roles, self.recording, self.surroundings, lambda: self._speech)
+                if not rest:
+                    choose_background(self.roles, self.surroundings)
             self._follow_voices(count)
         vars(self).pop("_speech", None)  # Drop the cached value: it grows with the recording's length.
 

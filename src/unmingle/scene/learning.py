@@ -21,7 +21,7 @@ from unmingle.methods.refiner.runtime import shipped
 from unmingle.models.model import Model
 from unmingle.progress import ignore_progress
 from unmingle.scene.analysis import SceneAnalysis
-from unmingle.scene.roles import Role
+from unmingle.scene.roles import HOLDS_BACKGROUND_DB, Role
 from unmingle.scene.separation import Scene
 
 FAINT_DB = -22  # A background this far under a source is not worth taking out of its examples.
@@ -38,6 +38,7 @@ class Background:
     under: Sequence[int] = ()  # The rows under whose examples it goes on.
     loud_under: Sequence[int] = ()  # Those among them that it must be taken out of.
     is_the_rest: bool = False  # Whether its model stands for the rest, in place of free templates.
+    within: Sequence[int] = ()  # The rows of lasting sounds, other than voices, whose marks are largely made of it.
 
 
 def learn_scene(analysis: SceneAnalysis) -> Scene:
@@ -45,7 +46,8 @@ def learn_scene(analysis: SceneAnalysis) -> Scene:
     with parallel.single_blas():
         analysis.grow()
         ground = _background(analysis)
-        if ground.loud_under and not (analysis.rest or analysis.turns or ground.marked):
+        is_shared = bool(ground.loud_under) and not (analysis.rest or analysis.turns or ground.marked)
+        if is_shared:
             note("the background is shared among the parts; give it a part of its own with --rest")
         scene = _scene(analysis, ground)
         rows = len(scene.models) + len(scene.unnamed) + scene.free
@@ -53,7 +55,9 @@ def learn_scene(analysis: SceneAnalysis) -> Scene:
         # What silent sources give up goes to the background if that was marked, and otherwise to the rest.
         rest_row = rows - 1 if analysis.rest else None
         taker = going_on[0] if going_on else rest_row
-        return replace(scene, activity=analysis.activity(rows, going_on), background=taker)
+        # A part that carries a shared background must go on in the others' marks, or they would get all of it there.
+        exempt = ground.within if is_shared else going_on
+        return replace(scene, activity=analysis.activity(rows, exempt), background=taker)
 
 
 def _scene(analysis: SceneAnalysis, ground: Background) -> Scene:
@@ -88,7 +92,10 @@ def _background(analysis: SceneAnalysis) -> Background:
     under = [row for row in levels_db if background.lies_under(around.powers, frames, around.marked[row])]
     loud_under = [row for row in under if levels_db[row] > FAINT_DB and not roles[row].model]
     is_heard = max(levels_db.values(), default=0) > INAUDIBLE_DB or all(role.detector for role in roles)
-    return Background(around.clips(frames), marked, under, loud_under, is_unclaimed and is_heard)
+    within = [
+        row for row in under if levels_db[row] > HOLDS_BACKGROUND_DB and not (roles[row].voice or roles[row].detector)
+    ]
+    return Background(around.clips(frames), marked, under, loud_under, is_unclaimed and is_heard, within)
 
 
 def _between_sources(analysis: SceneAnalysis) -> Array:

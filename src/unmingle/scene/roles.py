@@ -26,6 +26,7 @@ SENSITIVITY = 0.55  # Of the search for a call. A missed one would be learned as
 MOST_FINDS = 12  # Of a saved call's occurrences, so many stand in for marks.
 # A mark lacks the recording's speech if the share of speech outside it exceeds this, plus twice the share inside it.
 SPEECH_ELSEWHERE = 0.1
+HOLDS_BACKGROUND_DB = -12  # A mark holds much of the background if the quietest frames are no further under it.
 
 
 @dataclass(eq=False)
@@ -102,6 +103,27 @@ def assign_roles(
         roles[row].is_foreground = bool(margin_db > 0)
         if abs(margin_db) < DOUBT_DB and len(roles) == 1:
             _ask_for_another_mark(roles[row])
+
+
+def choose_background(roles: Sequence[Role], around: Surroundings) -> None:
+    """Where there is no rest, and no source was found to be the background, choose one that is marked beside a voice.
+
+    A mark on a street stands out if a bus happens to pass in it. But the street must go to some part, and to leave it
+    with the voice would be the worst choice. A sound with several marks on single occurrences is never chosen.
+    """
+    if not (all(role.is_foreground for role in roles) and any(role.voice for role in roles) and around.unmarked.any()):
+        return
+    quiet = background.quietest(around.powers, around.unmarked)
+    levels_db = {
+        role: around.level_db(quiet, row)
+        for row, role in enumerate(roles)
+        if around.marked[row].any()
+        and not (role.voice or role.model or all(span.is_box for span in role.examples))
+        and not (role.detector and len(role.examples) > 1)
+    }
+    if levels_db and max(levels_db.values()) > HOLDS_BACKGROUND_DB:
+        role = max(levels_db, key=levels_db.__getitem__)
+        role.is_foreground, role.detector, role.occurrences = False, None, ()
 
 
 def _hear_voices(roles: Sequence[Role], around: Surroundings) -> None:
