@@ -78,7 +78,8 @@ def main() -> None:
             "Noisy": noisy,
             "noisereduce": noisereduce.reduce_noise(noisy, RATE, stationary=True, y_noise=example),
             "`separate`": parts["speech"].samples,
-            "`separate`, with 0.3 of the noise left in": noisy - 0.7 * parts["noise"].samples,
+            "`denoise`": (denoised := unmingle.denoise(Audio(noisy, RATE)).samples),
+            "`denoise --strength 0.7`": 0.7 * denoised + 0.3 * noisy,
         }
         trials += [
             (label, level_db, _words(path.with_suffix(".txt").read_text()), each) for label, each in versions.items()

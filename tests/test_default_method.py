@@ -7,8 +7,18 @@ import unmingle
 from unmingle.dsp import nmf
 from unmingle.dsp.grid import grid
 from unmingle.dsp.metrics import si_sdr, snr
-from unmingle.methods.refiner.features import BAND, CONSTANT, Averages, Changing, Context, Profile, describe, in_bands
-from unmingle.methods.refiner.filtering import within_frame
+from unmingle.dsp.stft import within_frame
+from unmingle.methods.features import MixtureFeatures
+from unmingle.methods.refiner.features import (
+    BAND,
+    CONSTANT,
+    Averages,
+    Context,
+    Profile,
+    TargetFeatures,
+    describe,
+    in_bands,
+)
 from unmingle.methods.templates.dictionary import Dictionary
 from unmingle.methods.templates.fitting import activate, fit
 from unmingle.methods.templates.learning import learn
@@ -102,7 +112,7 @@ def test_features_stay_in_their_ranges_even_over_silence_and_a_click(mixture, pr
     ranges |= dict.fromkeys(["timing_real", "timing_imag", "pitch_real", "pitch_imag"], (-1, 1))
     ranges |= dict.fromkeys(["long_mask_real", "long_mask_imag"], (-3, 3))
     ranges |= dict.fromkeys(["own_fit", "others_fit", "long_kept", "long_removed"], (-2.7, 2.7))
-    for name, values in zip(Changing._fields, np.moveaxis(changing, 2, 0), strict=True):
+    for name, values in zip(MixtureFeatures._fields + TargetFeatures._fields, np.moveaxis(changing, 2, 0), strict=True):
         low, high = ranges[name]
         assert low - 1e-5 <= values.min() < values.max() <= high + 1e-5, name
     assert constant.shape[1] == CONSTANT
@@ -126,7 +136,8 @@ def test_features_follow_their_source_when_the_order_changes(mixture, priors, fe
 
 
 def test_of_two_parts_each_is_the_others_other(features):
-    (first, second), constant = (Changing(*np.moveaxis(part, 1, 0)) for part in features[0]), features[1]
+    first, second = (TargetFeatures(*np.moveaxis(part, 1, 0)[len(MixtureFeatures._fields) :]) for part in features[0])
+    constant = features[1]
     np.testing.assert_allclose(first.short_mask, -second.short_mask, atol=1e-5)
     np.testing.assert_allclose(first.own_fit, second.others_fit, atol=0.01)
     size = len(Profile._fields)

@@ -15,8 +15,6 @@ FINDER = doctest.DocTestFinder(exclude_empty=True)
 PUBLIC = {name: getattr(unmingle, name) for name in unmingle.__all__ if name != "Source"}  # That is a union of types.
 FUNCTIONS = [name for name, value in PUBLIC.items() if inspect.isfunction(value)]
 WITH_EXAMPLES = [name for name, value in PUBLIC.items() if ">>>" in (value.__doc__ or "")]
-# Their own pages, docs/denoise.md and docs/stream.md, describe these.
-ON_THEIR_PAGES = {"denoise", "Denoiser", "stream", "pipe", "play_live"}
 
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES)
@@ -35,13 +33,13 @@ def test_the_example_runs(name, tmp_path, monkeypatch, request):
     assert not runner.failures
 
 
-@pytest.mark.parametrize("name", sorted(PUBLIC.keys() - ON_THEIR_PAGES))
+@pytest.mark.parametrize("name", sorted(PUBLIC))
 def test_there_is_an_example_or_a_pointer_to_one(name):
     pointer = re.search(r"`(\w+)`\s+has\s+an\s+example", PUBLIC[name].__doc__)
     assert (pointer[1] if pointer else name) in WITH_EXAMPLES
 
 
-@pytest.mark.parametrize("name", sorted(set(FUNCTIONS) - ON_THEIR_PAGES))
+@pytest.mark.parametrize("name", FUNCTIONS)
 def test_every_argument_is_described(name):
     text = PUBLIC[name].__doc__
     lacking = [

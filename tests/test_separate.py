@@ -175,6 +175,7 @@ def test_strength_scales_what_is_removed(truth, hiss):
 def test_denoise_leaves_clean_speech_and_a_single_sample(truth, caplog):
     assert snr(truth["voice"], unmingle.denoise(Audio(truth["voice"], 16000)).samples) > 20
     assert unmingle.denoise(Audio([0.5], 16000)).samples.tolist() == [0.5]
+    assert unmingle.denoise(Audio([0.5, 0.2], 16000), fast=True).samples == pytest.approx([0.5, 0.2])
     assert "unchanged" in caplog.text
 
 

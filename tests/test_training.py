@@ -1,5 +1,7 @@
 """The network's training, its export, and tuning."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -33,14 +35,16 @@ def test_the_shipped_graph_is_the_torch_network():
     assert sum(path.stat().st_size for path in (runtime.WEIGHTS, runtime.GRAPH, runtime.LIVE_GRAPH)) < 5e6
 
 
-def test_training_resumes_and_exports(tmp_path, examples, hiss, monkeypatch):
+def test_training_resumes_and_exports(tmp_path, examples, hiss, monkeypatch, capsys):
     sounds = {"speech": examples["voice"].samples, "music": examples["music"].samples, "noise": hiss}
     for kind, samples in sounds.items():
         for index in range(3):
             Audio(np.roll(samples, 50000 * index)[:160000], 16000).write(tmp_path / kind / f"{index}.wav")
     monkeypatch.setattr("unmingle.training.refiner.recipe.RATES", {4000: 1.0})
     monkeypatch.setattr("unmingle.training.refiner.pretraining.SHUFFLED", 8)
-    train(tmp_path, tmp_path / "out", minutes=0.01, workers=0, size=2)
+    monkeypatch.setattr("unmingle.training.refiner.validation.MIXTURES", 3)
+    train(tmp_path, tmp_path / "out", validation=tmp_path, minutes=0.01, workers=0, size=2)
+    assert re.search(r"\| (all known|with a rest|live) -?\d", capsys.readouterr().out)
     steps, spent, _ = torch.load(tmp_path / "out/checkpoint.pt")
     train(tmp_path, tmp_path / "out", minutes=(spent + 0.01) / 60, workers=0, size=2)
     later_steps, _, states = torch.load(tmp_path / "out/checkpoint.pt")

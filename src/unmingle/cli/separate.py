@@ -1,7 +1,7 @@
 """The commands that separate, and the one that scores the result."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -116,29 +116,32 @@ def denoise(
     *,
     noise: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True, json_list=False, metavar="SOURCE")] = None,
     out: Out,
+    keep: Literal["speech"] | None = None,
     strength: float = 1.0,
     fast: Fast = False,
     tuned: TunedFile = None,
     encoding: Encoding = DEFAULT_ENCODING,
     batch: Batch = DEFAULT_BATCH,
 ) -> int:
-    """Remove a noise from recordings, and keep everything else.
+    """Remove the noise from recordings. Speech and music stay, and so do birds where there is neither.
 
-    Example: unmingle denoise talk.m4a --noise 0:00-0:04 -o clean.wav
+    Example: unmingle denoise talk.m4a -o clean.m4a
 
     Parameters
     ----------
     noisy
         Recordings, or folders of them.
     noise
-        The noise alone: a model, an audio file, a folder, or a time range. By default, the quietest stretches.
+        The noise alone: a model, an audio file, a folder, or a time range. Then only what sounds like it goes.
     out
         A file for one recording, and a folder for several.
+    keep
+        Keep only the speech, and remove music too.
     strength
         How much of the noise to remove, from 0 to 1.
     """
     examples = [parse_source(word)[1] for word in noise] if noise else None
-    job = unmingle.Denoiser(examples, strength=strength, fast=fast, tuned=tuned)
+    job = unmingle.Denoiser(examples, keep=keep, strength=strength, fast=fast, tuned=tuned)
     return run_job(job, noisy, out, lambda _, path: say(path), "Denoising", batch, encoding)
 
 

@@ -13,10 +13,11 @@ from unmingle.dsp.arrays import Array
 class Session:
     """A network that is ready to run. It uses one thread, since callers run several pieces of work side by side.
 
+    The graph lacks the weights that have `without` in their names.
     `sizes` fixes axes of the graph by name. All arithmetic on their sizes is then done once, when it loads.
     """
 
-    def __init__(self, graph: Path, weights: Mapping[str, Array], **sizes: int) -> None:
+    def __init__(self, graph: Path, weights: Mapping[str, Array], without: str | None = None, **sizes: int) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read on import, which would otherwise store an identifier.
         import onnxruntime
 
@@ -27,10 +28,12 @@ class Session:
         options.log_severity_level = 3  # Errors only.
         for axis, size in sizes.items():
             options.add_free_dimension_override_by_name(axis, size)
+        weights = {name: value for name, value in weights.items() if not without or without not in name}
         # The session does not own these values, so they must live as long as it does.
         self._values = [onnxruntime.OrtValue.ortvalue_from_numpy(each) for each in weights.values()]
         options.add_external_initializers(list(weights), self._values)
         self._session = onnxruntime.InferenceSession(graph.read_bytes(), options, ["CPUExecutionProvider"])
+        self.input_names = [each.name for each in self._session.get_inputs()]
 
     def run(self, **inputs: Array) -> list[Array]:
         return self._session.run(None, inputs)

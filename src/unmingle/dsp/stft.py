@@ -92,6 +92,17 @@ def fast_size(length: int) -> int:
     return min(odd << (ceil_div(length, odd) - 1).bit_length() for odd in (1, 3, 5, 9, 15, 25, 27, 45))
 
 
+def within_frame(spectra: Array) -> tuple[Array, Array]:
+    """The spectra that each frame would have if it were multiplied by one period of a sine, and of a cosine.
+
+    Adding some of each to a frame makes its gain change within the frame, which keeps an onset sharp. Multiplying by
+    one period shifts a spectrum by one bin each way, so no transform is needed.
+    """
+    padded = np.concatenate([spectra[..., 1:2].conj(), spectra, spectra[..., -2:-1].conj()], axis=-1)
+    below, above = padded[..., :-2], padded[..., 2:]
+    return (below - above) * np.complex64(-0.5j), (below + above) * np.float32(0.5)
+
+
 def power(spectra: Array) -> Array:
     """|spectra|²."""
     magnitude = np.abs(spectra)

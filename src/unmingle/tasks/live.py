@@ -16,7 +16,17 @@ SETTLING_S = 0.5
 
 
 def pipe(stream: Stream, keep: Sequence[str], source: Any, sink: Any, *, format: str = "f32le") -> None:
-    """Copy the sum of the parts in `keep` from one buffered binary file to another, as raw interleaved samples."""
+    """Copy the sum of the parts in `keep` from one buffered binary file to another, as raw interleaved samples.
+
+    `stream` makes the parts. `format` is that of the samples both ways: "f32le", "s16le" or "s32le". It returns when
+    `source` ends, and `sink` then has as many samples.
+
+    >>> import io
+    >>> source, sink = io.BytesIO(bytes(3200)), io.BytesIO()
+    >>> unmingle.pipe(unmingle.Stream(None, 16000), ["speech"], source, sink, format="s16le")
+    >>> len(sink.getvalue())
+    3200
+    """
     _check(stream, keep)
     if format not in FORMATS:
         raise UnmingleError(f"there is no sample format {format!r}; choose {', '.join(FORMATS)}")
@@ -57,6 +67,10 @@ def play_live(
 
     `device` is a part of a sound device's name, or its number. It records and plays as far as it can, and the system's
     default device does the other. `output_device` plays in any case. Sound that is dropped gets a note.
+    `stream` sets the rate and the channels. It needs the `live` extra.
+
+    >>> live = unmingle.Stream(None, 48000)
+    >>> unmingle.play_live(live, ["speech"], device="headset")  # doctest: +SKIP
     """
     _check(stream, keep)
     try:

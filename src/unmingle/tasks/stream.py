@@ -1,7 +1,8 @@
 """Separation of audio as it arrives."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,30 +11,30 @@ from unmingle import limits
 from unmingle.audio import as_samples, whole_rate
 from unmingle.dsp import parallel
 from unmingle.dsp.arrays import Array
-from unmingle.dsp.grid import grid
+from unmingle.dsp.grid import Grid, grid
+from unmingle.errors import UnmingleError
 from unmingle.io.paths import PathLike
 from unmingle.jobs.sources import Cast, Sources
 from unmingle.methods.default import offset_shares
-from unmingle.methods.refiner.features import Context
-from unmingle.methods.refiner.refinement import refine_live
-from unmingle.methods.refiner.runtime import State
-from unmingle.methods.templates.separation import SILENCE, masked
-from unmingle.methods.templates.tracking import Tracker
+from unmingle.methods.enhancer.features import enhancer_grid
+from unmingle.methods.enhancer.live import PARTS, LiveEnhancement
+from unmingle.methods.enhancer.runtime import require_rate
+from unmingle.methods.refiner.live import LiveSeparation
 from unmingle.models.tuned import Tuned, choose_refiner
 
 OVERLOAD = 1e6  # Samples stop at this, so that their powers stay finite.
 INAUDIBLE = 1e-8  # A frame whose magnitudes are all under this is silence, and teaches nothing.
 OFFSET_FRAMES = 8  # The time constant with which the offset is followed.
 
-Turn = tuple[Array, State | None]
-"""The last frame's spectra, and the network's state after it."""
-
 
 class Stream:
     """Push samples in, and get each part back at most `latency_s` later: 48 ms, or 32 ms with `low_latency`.
 
-    The output lines up with the input, does not depend on its block sizes, and has its length after `flush`. `rate` is
-    in hertz. The other options are those of `separate`.
+    `models` are the sources, as `separate` takes them. With None it denoises, in 40 or 20 ms, and the parts are
+    "speech", "music", "other" and "noise". All but the last are what `denoise` keeps. `rate` is in hertz, and
+    `channels` is their number. `rest`, `fast` and `tuned` are those of `separate`.
+
+    The output lines up with the input, does not depend on its block sizes, and has its length after `flush`.
 
     >>> live = unmingle.Stream(unmingle.demo_audio()[0], 16000)
     >>> len(live.push(np.zeros(2000))["voice"]) + len(live.flush()["voice"])
@@ -45,7 +46,7 @@ class Stream:
 
     def __init__(
         self,
-        models: Sources,
+        models: Sources | None,
         rate: int,
         *,
         channels: int = 1,
@@ -56,17 +57,25 @@ class Stream:
     ) -> None:
         self.rate, self.channels = whole_rate(rate), channels
         limits.check_format("the stream", self.rate, channels)
-        cast = Cast(models)
-        cast.algorithm.require("live")
-        self.names = cast.part_names(rest)
-        self._priors = [model.prior for model in cast.models()]
-        self._rest, self._refiner = len(self.names) > len(self._priors), choose_refiner(fast, tuned)
-        self._cells = grid(self.rate)
+        self._start: Callable[[Grid, int], LiveEnhancement | LiveSeparation]
+        if models is None:
+            if rest or fast or tuned is not None:
+                raise UnmingleError("--rest, --fast and --tuned are for a stream with sources; give one with --source")
+            require_rate(self.rate, "a stream with no source")
+            self.names, self._rest = list(PARTS), True
+            self._cells, self._start = enhancer_grid(self.rate), LiveEnhancement
+        else:
+            cast = Cast(models)
+            cast.algorithm.require("live")
+            self.names, priors = cast.part_names(rest), [model.prior for model in cast.models()]
+            self._cells, self._rest = grid(self.rate), len(self.names) > len(priors)
+            self._start = partial(LiveSeparation, priors=priors, rest=self._rest, refiner=choose_refiner(fast, tuned))
         stft = self._cells.stft
         self.block = stft.hop // 2 if low_latency else stft.hop  # Samples are processed so many at a time.
 
-        # Only the end of each frame is used: one block, and a quarter of the frame to fade into the next.
-        self._fade = stft.size // 4
+        # Only the end of each frame is used: one block, and a quarter of the frame to fade into the next. The
+        # enhancer's frames are short enough to use whole.
+        self._fade = self.block if models is None else stft.size // 4
         rise = np.sin(np.pi / 2 * (np.arange(self._fade, dtype=np.float32) + 0.5) / self._fade) ** 2
         shape = np.concatenate([rise, np.ones(self.block - self._fade, np.float32), rise[::-1]])
         self._synthesis = shape / stft.window[-len(shape) :] ** 2
@@ -96,10 +105,9 @@ class Stream:
 
     def _restart(self) -> None:
         stft, parts = self._cells.stft, len(self.names)
-        self._tracker = Tracker(self._priors, self._cells, rest=self._rest)
-        # The network expects frames half a frame apart, so frames that come twice as often take turns at two states.
-        first: Turn = np.zeros((self.channels, 1, stft.bins), np.complex64), None
-        self._turns = deque([first] * (stft.hop // self.block))
+        phases = stft.hop // self.block
+        self._separator = self._start(self._cells, phases)
+        self._earlier = deque([np.zeros((self.channels, 1, stft.bins), np.complex64)] * phases)  # One hop's spectra.
         self._waiting = np.zeros((self.channels, 0), np.float32)
         self._owed = 0
         self._seen = 0  # Blocks.
@@ -121,7 +129,7 @@ class Stream:
     def _process(self, block: Array) -> Array:
         """Take one block in, and finish the block that ends one fade earlier."""
         stft, self._seen = self._cells.stft, self._seen + 1
-        change = (block.mean(1, keepdims=True) - self._offset) / min(self._seen, OFFSET_FRAMES * len(self._turns))
+        change = (block.mean(1, keepdims=True) - self._offset) / min(self._seen, OFFSET_FRAMES * len(self._earlier))
         offset = self._offset + change * (np.linspace(0, 1, self.block, dtype=np.float32) if self._seen > 1 else 1)
         if (block == block[:, :1]).all():  # Silence gives silence, with no tail of an earlier offset.
             offset = block
@@ -139,24 +147,16 @@ class Stream:
         )
 
     def _separate(self, spectra: Array) -> Array:
-        cells, (before, state) = self._cells, self._turns.popleft()
-        self._turns.append((spectra, state))
-        magnitudes = cells.magnitudes(spectra) + SILENCE
-        if magnitudes.max() < INAUDIBLE:
+        self._earlier.append(spectra)
+        before = self._earlier.popleft()
+        if np.abs(spectra).max() < INAUDIBLE:
             return offset_shares(len(self.names), self._rest)[:, None, None, None] * spectra
-        fits = self._tracker.step(magnitudes)
-        if self._refiner is None:
-            return masked(spectra, fits, cells)
-        if not self._tracker.age:
-            self._context = Context.of(*self._tracker.memory(), self._priors, cells)
-        parts, state = refine_live(spectra, before, fits, self._context, cells, self._refiner, state)
-        self._turns[-1] = spectra, state
-        return parts
+        return self._separator.step(spectra, before)
 
 
 def stream(
     blocks: Iterable[ArrayLike],
-    models: Sources,
+    models: Sources | None,
     rate: int,
     *,
     channels: int = 1,
@@ -165,7 +165,16 @@ def stream(
     tuned: Tuned | PathLike | None = None,
     low_latency: bool = False,
 ) -> Iterator[dict[str, Array]]:
-    """A `Stream` as a generator: what is ready of each part after each block, and then the remainder."""
+    """A `Stream` as a generator: what is ready of each part after each block, and then the remainder.
+
+    Each of the `blocks` is (frames,) or (frames, channels) samples, and each part has that form. `models`, `rate`,
+    `channels`, `rest`, `fast`, `tuned` and `low_latency` are those of `Stream`.
+
+    >>> noisy = unmingle.demo_audio()[1]["voice"].samples[:8000]
+    >>> ready = unmingle.stream(np.split(noisy, 10), None, 16000)
+    >>> sum(len(parts["speech"]) for parts in ready)
+    8000
+    """
     live = Stream(models, rate, channels=channels, rest=rest, fast=fast, tuned=tuned, low_latency=low_latency)
     yield from map(live.push, blocks)
     yield live.flush()

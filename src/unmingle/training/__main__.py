@@ -11,11 +11,14 @@ from unmingle.training.refiner.export import export, export_generic
 from unmingle.training.refiner.pretraining import pretrain
 from unmingle.training.refiner.sources import Clip
 
+SHORTEST_S = 6  # A source must give both examples and a stretch to mix, so a shorter file is left out.
+
 
 def main(
     sources: Path,
     out: Path,
     *,
+    validation: Path | None = None,
     minutes: float = 120,
     from_shipped: bool = False,
     threads: int = 2,
@@ -30,6 +33,8 @@ def main(
         A folder with speech/, music/ and noise/ in it. Each file is one source, of 10 s or more.
     out
         The folder for the checkpoint, network.onnx, live.onnx, weights.safetensors and generic.safetensors.
+    validation
+        A folder like SOURCES, of other speakers and sounds. The gain on it is printed at each checkpoint.
     minutes
         The time to train for, counting earlier runs.
     from_shipped
@@ -41,14 +46,14 @@ def main(
     size
         Samples in a batch. Use 16 or more on a GPU.
     """
-    files = [(kind, path) for kind in ("speech", "music", "noise") for path in audio_files(sources / kind)]
-    clips = parallel.each(lambda pair: _read(*pair), files)
+    clips = _clips_in(sources)
     out.mkdir(parents=True, exist_ok=True)
     export_generic([each for each in clips if each.kind == "speech"], out)
     export(
         pretrain(
             clips,
             out / "checkpoint.pt",
+            held_out=_clips_in(validation) if validation else [],
             fresh=not from_shipped,
             minutes=minutes,
             threads=threads,
@@ -57,6 +62,12 @@ def main(
         ),
         out,
     )
+
+
+def _clips_in(folder: Path) -> list[Clip]:
+    files = [(kind, path) for kind in ("speech", "music", "noise") for path in audio_files(folder / kind)]
+    clips = parallel.each(lambda pair: _read(*pair), files)
+    return [each for each in clips if len(each.samples) >= SHORTEST_S * each.rate]
 
 
 def _read(kind: str, path: Path) -> Clip:

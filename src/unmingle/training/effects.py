@@ -1,11 +1,24 @@
 """Random changes that make one recording stand for many."""
 
+from collections.abc import Mapping
+from typing import TypeVar
+
 import numpy as np
 import scipy.fft
 
 from unmingle.dsp.arrays import Array
+from unmingle.dsp.grid import grid
+from unmingle.dsp.smoothing import moving_mean
+from unmingle.dsp.stft import power
 
 Random = np.random.Generator
+Key = TypeVar("Key")
+
+
+def draw(random: Random, odds: Mapping[Key, float]) -> Key:
+    """One of the keys, each as often as its odds say."""
+    sums = np.cumsum(list(odds.values()))
+    return list(odds)[int(np.searchsorted(sums, random.random() * sums[-1]))]
 
 
 def log_uniform(random: Random, low: float, high: float) -> float:
@@ -31,14 +44,25 @@ def bursts(random: Random, length: int, rate: int) -> Array:
 
 
 def colour(
-    random: Random, samples: Array, rate: int, ripple_db: float, tilt_db: float = 0, reverb_s: float = 0
+    random: Random,
+    samples: Array,
+    rate: int,
+    ripple_db: float,
+    tilt_db: float = 0,
+    reverb_s: float = 0,
+    room: Array | None = None,
 ) -> Array:
-    """Filter with a smooth random curve that slopes by `tilt_db` an octave, and with a room if `reverb_s` is set."""
+    """Filter with a smooth random curve that slopes by `tilt_db` an octave.
+
+    `reverb_s` adds a random echo of that length, and `room` is a measured response. Either wraps round to the start.
+    """
     size = scipy.fft.next_fast_len(len(samples), real=True)
     spectrum = scipy.fft.rfft(samples, size)
     octaves = np.linspace(-10, 0, 14)
     curve = 10 ** ((random.normal(0, ripple_db, len(octaves)) + tilt_db * (octaves + 5)) / 20)
     spectrum *= np.interp(np.linspace(0, 1, len(spectrum)), 2**octaves, curve).astype(np.float32)
+    if room is not None:
+        spectrum *= scipy.fft.rfft(room, size)
     if reverb_s:
         tail = random.normal(size=int(reverb_s * rate)) * np.geomspace(1, 1e-3, int(reverb_s * rate))
         spectrum *= 1 + scipy.fft.rfft((tail / np.linalg.norm(tail) * log_uniform(random, 0.15, 1)).astype("f"), size)
@@ -54,6 +78,28 @@ def brighten(random: Random, samples: Array, rate: int, top_hz: float) -> Array:
         above = spectrum[start : start + width]
         above += fade * spectrum[start - width :][: len(above)]
     return scipy.fft.irfft(spectrum, size)[: len(samples)]
+
+
+def low_pass(samples: Array, rate: int, top_hz: float) -> Array:
+    """(..., length) samples with nothing above `top_hz`, as a resampler or a codec leaves them."""
+    spectrum = scipy.fft.rfft(samples)
+    spectrum *= np.clip(20 * (1 - np.linspace(0, rate / 2 / top_hz, spectrum.shape[-1], dtype=np.float32)), 0, 1)
+    return scipy.fft.irfft(spectrum, samples.shape[-1])
+
+
+def steadied(random: Random, samples: Array, rate: int) -> Array:
+    """Steady noise with the long-term spectrum of `samples`, to within a few hertz."""
+    powers = moving_mean(np.square(np.abs(scipy.fft.rfft(samples))), 2 * len(samples) // rate)
+    white = scipy.fft.rfft(random.standard_normal(len(samples), np.float32))
+    return scipy.fft.irfft(white * np.sqrt(powers.clip(0) / len(samples)), len(samples))
+
+
+def without_floor(samples: Array, rate: int) -> Array:
+    """The events alone: whatever is not well above its frequency's usual level is turned down."""
+    stft = grid(rate).stft
+    powers = power(spectra := stft.analyse(samples))
+    floor = 12 * np.quantile(powers, 0.25, axis=0)  # Steady noise passes this in one bin of thirty.
+    return stft.synthesise(spectra * (1 - floor / (np.maximum(moving_mean(powers, 1), floor) + 1e-20)), len(samples))
 
 
 def excerpt(random: Random, samples: Array, length: int) -> Array:

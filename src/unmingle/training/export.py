@@ -9,15 +9,20 @@ import onnx
 import safetensors.numpy
 import torch
 
+from unmingle.dsp.arrays import Array
+
 
 def export_graph(
     network: torch.nn.Module,
     inputs: tuple[torch.Tensor, ...],
     axes: dict[str, dict[int, str]],
-    graph_path: Path,
-    weights_path: Path,
+    path: Path,
+    without: str | None = None,
 ) -> None:
-    """Write a graph and its weights apart. `axes` names the `inputs`, and the axes of each whose size may vary."""
+    """Write a graph, less its weights. It does not use those that have `without` in their names.
+
+    `axes` names the `inputs`, and the axes of each whose size may vary.
+    """
     with warnings.catch_warnings(action="ignore"):  # Only the tracing exporter keeps LSTMs whole at any length.
         torch.onnx.export(
             network,
@@ -30,8 +35,8 @@ def export_graph(
             dynamo=False,
         )
     graph = onnx.load_from_string(traced.getvalue())
-    weights = {name: value.numpy() for name, value in network.state_dict().items() if value.is_floating_point()}
-    if {tensor.name for tensor in graph.graph.initializer} != set(weights):
+    used = {name for name in _weights(network) if not without or without not in name}
+    if {tensor.name for tensor in graph.graph.initializer} != used:
         raise ValueError("the exporter merged weights that are equal; train the network first")
     for tensor in graph.graph.initializer:
         onnx.external_data_helper.set_external_data(tensor, "given when the session starts")
@@ -39,7 +44,13 @@ def export_graph(
     for node in graph.graph.node:
         node.ClearField("name")
         node.ClearField("doc_string")
-    graph_path.write_bytes(graph.SerializeToString())
-    weights_path.write_bytes(
-        safetensors.numpy.save({name: value.astype(np.float16) for name, value in weights.items()})
-    )
+    path.write_bytes(graph.SerializeToString())
+
+
+def export_weights(network: torch.nn.Module, path: Path) -> None:
+    path.write_bytes(safetensors.numpy.save(_weights(network)))
+
+
+def _weights(network: torch.nn.Module) -> dict[str, Array]:
+    tensors = network.state_dict().items()
+    return {name: value.numpy().astype(np.float16) for name, value in tensors if value.is_floating_point()}

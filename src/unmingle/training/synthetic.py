@@ -121,6 +121,19 @@ def noise(random: Random, rate: int, length: int) -> Array:
     return np.asarray(sound, np.float32)
 
 
+def hiss(random: Random, rate: int, length: int) -> Array:
+    """A microphone's or a tape's own noise, from white to brown."""
+    return colour(random, random.standard_normal(length, np.float32), rate, 2, random.uniform(-6, 0))
+
+
+def tones(random: Random, rate: int, length: int) -> Array:
+    """A held note or chord, as an organ or a tuner gives it."""
+    pitches = log_uniform(random, 100, 2000) * 2 ** (random.choice(20, random.integers(1, 5), replace=False) / 12)
+    partials = random.uniform(0, 0.7) ** np.arange(8)
+    chord = [_harmonics(np.full(length, min(pitch / rate, 0.45)), partials) for pitch in pitches]
+    return np.array(chord, np.float32).sum(0)
+
+
 def _harmonics(cycles_per_sample: Array, partials: Array) -> Array:
     partials = partials[: max(int(0.48 / cycles_per_sample.max()), 1)]
     phases = np.exp(1j * np.arange(len(partials)) ** 2)
@@ -140,4 +153,13 @@ def _events(random: Random, rate: int, length: int, event: Callable[[], tuple[Ar
     )
 
 
-KINDS = {"notes": notes, "calls": calls, "barks": barks, "pulses": pulses, "clatter": clatter, "steady": noise}
+KINDS = {
+    "notes": notes,
+    "tones": tones,
+    "calls": calls,
+    "barks": barks,
+    "pulses": pulses,
+    "clatter": clatter,
+    "steady": noise,
+    "hiss": hiss,
+}

@@ -148,6 +148,3 @@ def _bounded(log_odds: Array) -> Array:
 def _table(*columns: Any) -> Array:
     """(count, measures), from columns and from numbers that hold for all. The scorers' weights depend on the order."""
     return np.stack(np.broadcast_arrays(*columns), 1).astype(np.float32)
-
-
-probability = sigmoid  # The name under which the scorers' training knows it.

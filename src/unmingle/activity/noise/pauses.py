@@ -32,10 +32,10 @@ def quietest(samples: Array, rate: int, share: float = 0.2) -> Array:
 def capped(noise: Array, chunk: Array, rate: int) -> Array:
     """Noise that is found in the pauses is never far above the floor at its frequency. So clean audio stays clean."""
     cells, scale = grid(rate), np.abs(chunk).max() or np.float32(1)
-    magnitudes, spectra = cells.magnitudes(cells.stft.analyse(chunk / scale)), cells.stft.analyse(noise[0] / scale)
+    magnitudes, spectra = cells.magnitudes(cells.stft.analyse(chunk / scale)), cells.stft.analyse(noise / scale)
     magnitudes = magnitudes[unfaded(magnitudes)]
     loudness = magnitudes.sum(1)
     sounding = magnitudes[loudness >= 1e-4 * loudness.mean()]
     limit = HEADROOM * np.quantile(sounding[:: -(-len(sounding) // 200)], FLOOR, axis=0).astype(np.float32) + 1e-30
     spectra *= cells.spread(limit / np.maximum(cells.magnitudes(spectra), limit))
-    return scale * cells.stft.synthesise(spectra, chunk.shape[1])[None]
+    return scale * cells.stft.synthesise(spectra, chunk.shape[1])

@@ -16,6 +16,7 @@ from unmingle.repair.lines import Tone
 from unmingle.repair.timescale import in_samples
 
 SLOWEST_VOICE_RATE = 2000  # A slower recording is of something else, such as an ECG.
+BASS_BLOCK_S, BASS_SHARE = 0.004, 0.7  # Means over this time keep this share of a tone at 80 Hz.
 BETTER_PAUSES = 0.6  # Some stretches have no pause, so of their quietest parts this share is kept.
 
 
@@ -35,6 +36,17 @@ class Survey:
     def has_pauses(self) -> bool:
         """Whether the quietest parts can be taken for noise alone. Those of music or of a heartbeat cannot."""
         return self.rate >= SLOWEST_VOICE_RATE and not self.is_music
+
+    @property
+    def is_bass(self) -> bool:
+        """Whether nearly all the energy lies under about 100 Hz, and so is left in the means of short blocks."""
+        size, slow, total = max(round(BASS_BLOCK_S * self.rate), 1), 0.0, 0.0
+        for stretch in self.stretches:
+            blocks = stretch[:, : stretch.shape[1] // size * size].reshape(len(stretch), -1, size)
+            if blocks.size:
+                slow += blocks.mean(2).var(1, dtype=np.float64).sum()
+                total += stretch.var(1, dtype=np.float64).sum()
+        return slow > BASS_SHARE * total
 
     def hum(self, chunk: Array) -> Array:
         """The part of a (channels, length) chunk of the recording that is its steady tones."""

@@ -1,8 +1,6 @@
 """What the network sees. It judges one part, the target, against all the others, and so serves any number of sources.
 
-Every feature is a ratio, so the level of the mixture does not matter, and is pooled over the channels. Each is then
-shifted and scaled to lie mostly between -2 and 2. The weights were trained on these very numbers, in this order: a
-change to either needs new training, and breaks the tuned files that users have saved.
+As with the features of the mixture, the weights and users' tuned files depend on these very numbers and their order.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,24 +12,24 @@ import numpy as np
 from unmingle.dsp.arrays import Array
 from unmingle.dsp.grid import Grid
 from unmingle.dsp.stft import power
+from unmingle.methods.features import (
+    DEPTH,
+    NOMINAL_BINS,
+    MixtureFeatures,
+    describe_mixture,
+    log_power,
+    scaled_contrast,
+    scaled_level,
+)
 from unmingle.methods.templates.bandwidth import bandwidth_of
 from unmingle.methods.templates.dictionary import prepare
 from unmingle.methods.templates.model import Templates
 from unmingle.methods.templates.separation import SILENCE, shares
 
 
-class Changing(NamedTuple):
-    """The features of each cell in each frame. Each is (frames, cells)."""
+class TargetFeatures(NamedTuple):
+    """The features of the target, which follow those of the mixture. Each is (frames, cells)."""
 
-    # Of the mixture.
-    level: Array  # The log power, against the mixture's mean.
-    contrast: Array  # The log power, against what is typical of this cell.
-    loudness: Array  # A compressed power, which tells loud cells apart better than a logarithm does.
-    timing_real: Array  # The phase step from the next bin up, which tells when in the frame the sound lies.
-    timing_imag: Array
-    pitch_real: Array  # The phase step from the last frame, which tells where in the bin its frequency lies.
-    pitch_imag: Array
-    # Of the target.
     short_mask: Array  # Its share by the short templates.
     long_mask_real: Array  # The complex gain that turns the mixture into the long templates' estimate of it.
     long_mask_imag: Array
@@ -61,13 +59,10 @@ class Averages(NamedTuple):
     portion: Array  # The target's share of the energy, by the short templates.
 
 
-CHANGING = len(Changing._fields)
+CHANGING = len(MixtureFeatures._fields) + len(TargetFeatures._fields)
 CONSTANT = 2 * len(Profile._fields) + len(Averages._fields)  # The target's profile, the others', and the averages.
 BAND = 8  # The network takes cells in bands of this many.
 
-DEPTH = 1e-7  # Log powers stop 70 dB under the mean, and frames that are quieter than that count as silence.
-NOMINAL_BINS = 256  # A frame's power is divided by this at every rate, so that empty high bins do not change a level.
-MOST_LOUDNESS = 6  # Reached 39 dB above the mean, by little but a pure tone.
 MOST_MASK = 3  # Where the mixture nearly cancels, the gain to an estimate can be huge, and means nothing.
 RATIO_RANGE = (0.01, 8)  # Magnitude ratios matter from -40 dB to 18 dB.
 
@@ -88,7 +83,7 @@ class Context:
         sounding = loudness >= DEPTH * loudness.mean()
         powers, masks = powers[sounding], shares(fits[:, sounding])
         level = float(powers.mean(0).sum()) / NOMINAL_BINS + SILENCE
-        typical, mean = _log_power(powers, level, cells).mean(0), _log_power(powers.mean(0), level, cells)
+        typical, mean = log_power(powers, level, cells).mean(0), log_power(powers.mean(0), level, cells)
         zeros, ones = np.zeros_like(mean), np.ones_like(mean)
 
         mixture_hz = bandwidth_of(magnitudes, cells)
@@ -101,7 +96,9 @@ class Context:
         weights = energies.sum(1) * (1 - np.eye(len(fits)))
         others = np.tensordot(weights / weights.sum(1, keepdims=True), profiles, 1)
         averages = [
-            Averages(_level(mean), _contrast(mean - typical), ones, portion=4 * portion - 2)  # From 0..1 to -2..2.
+            Averages(
+                scaled_level(mean), scaled_contrast(mean - typical), ones, portion=4 * portion - 2
+            )  # From 0..1 to -2..2.
             for portion in energies / energies.sum(0)
         ]
         return cls(level, typical, np.concatenate([profiles, others, averages], axis=1, dtype=np.float32))
@@ -111,7 +108,7 @@ def _profile(statistics: Array) -> Profile:
     """Each statistic but the level loses a value that is common in sound, and is divided by about its range."""
     level, steadiness, spread, flux, roughness = statistics
     return Profile(
-        level=_level(np.log(NOMINAL_BINS * level + DEPTH)),
+        level=scaled_level(np.log(NOMINAL_BINS * level + DEPTH)),
         steadiness=(steadiness - 0.6) * 3,
         spread=(spread - 1.0) * 2,
         flux=(flux - 0.6) * 4,
@@ -129,31 +126,17 @@ def describe(
     on the part is computed once, here.
     """
     powers = cells.pool(power(spectra))
-    logs = _log_power(powers, context.level, cells)
-    level, contrast = _level(logs), _contrast(logs - context.typical)
-    loudness = np.minimum(np.exp(0.2 * logs), MOST_LOUDNESS)  # The fifth root of the power.
+    logs = log_power(powers, context.level, cells)
+    mixture = describe_mixture(spectra, before, logs, context.level, context.typical, cells)
     powers += 1e-9 * context.level
     magnitudes = np.sqrt(powers)
-
-    unit = np.float32(context.level**-0.5)
-    scaled = spectra * unit
-    earlier = np.concatenate([before * unit, scaled[:, :-1]], axis=1)
-    earlier[..., 1::2] *= -1  # In half a frame, the centre frequency of an odd bin advances by half a turn.
-    timing, pitch = (_phase_step(scaled, neighbour, cells) for neighbour in (np.roll(scaled, -1, axis=-1), earlier))
     total, masks, conjugate = fits.sum(0), shares(fits), spectra.conj()
 
     def of_part(part: int, long: Array) -> Array:
         long_mask = cells.pool(long * conjugate) / powers
         kept = cells.pool(power(long)) / powers
         removed = np.maximum(1 - 2 * long_mask.real + kept, 0)  # |mixture - long|² / |mixture|², multiplied out.
-        features = Changing(
-            level=level,
-            contrast=contrast,
-            loudness=loudness,
-            timing_real=timing.real,
-            timing_imag=timing.imag,
-            pitch_real=pitch.real,
-            pitch_imag=pitch.imag,
+        features = TargetFeatures(
             short_mask=_mask(masks[part]),
             long_mask_real=_mask(long_mask.real).clip(-MOST_MASK, MOST_MASK),
             long_mask_imag=(4 * long_mask.imag).clip(-MOST_MASK, MOST_MASK),  # It is small, and centred already.
@@ -162,7 +145,7 @@ def describe(
             long_kept=_ratio(np.sqrt(kept)),
             long_removed=_ratio(np.sqrt(removed)),
         )
-        return np.stack(features, 1)
+        return np.stack([*mixture, *features], 1)
 
     return of_part
 
@@ -172,27 +155,6 @@ def in_bands(features: Array) -> Array:
     *leading, count, cells = features.shape
     padded = np.pad(features, [*[(0, 0)] * (features.ndim - 1), (0, -cells % BAND)]) if cells % BAND else features
     return padded.reshape(*leading, count, -1, BAND).swapaxes(-3, -2).reshape(*leading, -1, count * BAND)
-
-
-def _phase_step(spectra: Array, neighbour: Array, cells: Grid) -> Array:
-    """Each cell's mean phase step from `neighbour`, which is overwritten. Its modulus is 1 where all bins agree."""
-    product = np.multiply(spectra, np.conjugate(neighbour, out=neighbour), out=neighbour)
-    return cells.pool(product) * (1 / (cells.pool(np.abs(product)) + 1e-9))
-
-
-def _log_power(powers: Array, level: float, cells: Grid) -> Array:
-    """The natural logarithm of each cell's power per bin, against `level`."""
-    return np.log(powers / (level * cells.widths).astype(np.float32) + DEPTH)
-
-
-def _level(logs: Array) -> Array:
-    """Most cells lie well under the mean, so 21 dB under it becomes 0. One unit is 17 dB."""
-    return logs / 4 + 1.2
-
-
-def _contrast(logs: Array) -> Array:
-    """Differences between levels are centred already, and about half as wide. One unit is 9 dB."""
-    return logs / 2
 
 
 def _mask(share: Array) -> Array:

@@ -8,8 +8,9 @@ from unmingle.dsp import parallel
 from unmingle.dsp.arrays import Array
 from unmingle.dsp.grid import Grid
 from unmingle.dsp.metrics import energy
+from unmingle.dsp.stft import within_frame
 from unmingle.methods.refiner.features import Context, describe, in_bands
-from unmingle.methods.refiner.filtering import combine, within_frame
+from unmingle.methods.refiner.filtering import combine
 from unmingle.methods.refiner.runtime import Refiner, State
 from unmingle.methods.templates.model import Templates
 from unmingle.methods.templates.separation import SILENCE, Estimate, masked, shares

@@ -16,6 +16,7 @@ from unmingle.dsp.inference import Session, read_weights
 
 GRAPH = Path(__file__).with_name("network.onnx")
 LIVE_GRAPH = Path(__file__).with_name("live.onnx")  # The same network, without its backward LSTMs.
+NOT_LIVE = ".backward."  # It is in the names of their weights.
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
 
 State = tuple[Array, Array]
@@ -49,9 +50,8 @@ class Refiner:
     def _live_session(self, frames: int, batch: int, bands: int) -> Session:
         """A stream always gives the same shape, and a session made for one shape saves an eighth of its time."""
         if (shape := (frames, batch, bands)) not in self._live_sessions:
-            weights = {name: value for name, value in self.weights.items() if ".backward." not in name}
             self._live_sessions[shape] = Session(
-                LIVE_GRAPH, weights, frames=frames, batch=batch, bands=bands, sequences=batch * bands
+                LIVE_GRAPH, self.weights, NOT_LIVE, frames=frames, batch=batch, bands=bands, sequences=batch * bands
             )
         return self._live_sessions[shape]
 

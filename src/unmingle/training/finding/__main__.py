@@ -18,6 +18,7 @@ from unmingle.activity.calls.variety import averaged
 from unmingle.audio import Audio, as_recording
 from unmingle.dsp import parallel
 from unmingle.dsp.arrays import Array
+from unmingle.dsp.logistic import sigmoid
 from unmingle.io.spans import Span
 from unmingle.progress import ignore_progress
 from unmingle.training.finding.scenes import CALLS, KINDS, RATE, Scene, Stock, build, overlaps, read_folders
@@ -103,7 +104,7 @@ def fit(measures: list[Array], truths: list[Array], decay: float) -> Scorer:
         hidden, output, linear = unpacked(parameters)
         units = np.tanh(inputs @ hidden)
         odds = units @ output + inputs @ linear
-        errors = (evidence.probability(odds) - truth) / len(truth)
+        errors = (sigmoid(odds) - truth) / len(truth)
         gradients = (inputs.T @ (errors[:, None] * output * (1 - units**2))).ravel(), errors @ units, errors @ inputs
         value = np.mean(np.logaddexp(0, odds) - truth * odds, dtype=np.float64) + decay / 2 * parameters @ parameters
         return float(value), np.concatenate(gradients) + decay * parameters

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import safetensors.numpy
@@ -11,11 +10,11 @@ import torch
 from torch import Tensor
 
 from unmingle.methods.refiner.features import BAND, CHANGING, CONSTANT
-from unmingle.methods.refiner.runtime import GRAPH, LIVE_GRAPH, WEIGHTS
+from unmingle.methods.refiner.runtime import GRAPH, LIVE_GRAPH, NOT_LIVE, WEIGHTS
 from unmingle.methods.templates.learning import learn
 from unmingle.methods.templates.rest import GENERIC
-from unmingle.training.export import export_graph
-from unmingle.training.refiner.network import AlongTime, Network
+from unmingle.training.export import export_graph, export_weights
+from unmingle.training.refiner.network import Network
 from unmingle.training.refiner.sources import Clip
 
 
@@ -48,10 +47,7 @@ def export(network: Network, folder: Path) -> None:
     }
     traced = _Traced.of(network.weights())
     traced.ahead = True
-    export_graph(traced, inputs, axes, folder / GRAPH.name, folder / WEIGHTS.name)
-
+    export_graph(traced, inputs, axes, folder / GRAPH.name)
     traced.ahead = False
-    for layer in [each for each in traced.modules() if isinstance(each, AlongTime)]:
-        del layer.backward
-    with TemporaryDirectory() as scratch:  # Its weights are among those that were just written.
-        export_graph(traced, inputs, axes, folder / LIVE_GRAPH.name, Path(scratch, WEIGHTS.name))
+    export_graph(traced, inputs, axes, folder / LIVE_GRAPH.name, NOT_LIVE)
+    export_weights(traced, folder / WEIGHTS.name)

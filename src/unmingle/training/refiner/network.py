@@ -10,6 +10,7 @@ from torch.nn import functional
 from unmingle.dsp.arrays import Array
 from unmingle.methods.refiner.features import BAND, CHANGING, CONSTANT
 from unmingle.methods.refiner.filtering import TERMS
+from unmingle.training.layers import AlongTime
 
 WIDTH = 64  # The values that stand for one band in one frame, inside the blocks.
 OUTER = 112  # The same before and after the blocks, where a skip connection carries the input's detail.
@@ -19,26 +20,6 @@ WIDEBAND = 24  # So many bands lie under 8 kHz, and are all that audio at 16 kHz
 WHOLE_BANDS = 20  # The whole-spectrum path covers 4 kHz, where pitch shows.
 WHOLE_WIDTH = 128
 SQUEEZED = 12  # The values that each band gives to the whole-spectrum path.
-
-
-class AlongTime(nn.Module):
-    """A forward LSTM that keeps its state, plus a backward one that runs only when the future is known."""
-
-    def __init__(self, inputs: int, onward: int, backward: int) -> None:
-        super().__init__()
-        self.norm = nn.LayerNorm(inputs)
-        self.onward, self.backward = nn.LSTM(inputs, onward), nn.LSTM(inputs, backward)
-        self.out = nn.Linear(onward + backward, inputs)
-
-    def forward(self, x: Tensor, ahead: bool, state: Tensor | None) -> tuple[Tensor, Tensor]:
-        x = self.norm(x)
-        past, last = self.onward(x, None if state is None else (state[:1], state[1:]))
-        if not ahead:
-            return functional.linear(past, self.out.weight[:, : self.onward.hidden_size], self.out.bias), torch.cat(
-                last
-            )
-        future = self.backward(x.flip(0))[0].flip(0)
-        return self.out(torch.cat([past, future], -1)), torch.cat(last)
 
 
 class AcrossBands(nn.Module):

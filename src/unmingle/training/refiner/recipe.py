@@ -7,19 +7,12 @@
 | notes, calls, barks, pulses, clatter, steady | Made by the generator of that name in `synthetic.py` |
 """
 
-from collections import Counter
 from collections.abc import Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
-import numpy as np
-
 Kinds = Mapping[str, int]
 """The kinds that one source may be of, each with its odds."""
-
-
-def draw(random: np.random.Generator, kinds: Kinds) -> str:
-    return str(random.choice(list(Counter(kinds).elements())))
 
 
 class Known(Enum):

@@ -1,6 +1,7 @@
 """Mixtures with known parts, run through the templates and cut into batches for the network."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,10 +11,12 @@ from torch import Tensor
 
 from unmingle.dsp.arrays import Array
 from unmingle.dsp.grid import grid
+from unmingle.dsp.stft import within_frame
 from unmingle.methods.refiner.features import Context, describe, in_bands
-from unmingle.methods.refiner.filtering import combine, within_frame
+from unmingle.methods.refiner.filtering import combine
 from unmingle.methods.templates.model import Templates
 from unmingle.methods.templates.separation import estimate, shares
+from unmingle.training.layers import mixed_precision
 
 HARMLESS = 0.8  # The share of the error of doing nothing, above which an error costs more.
 HARM = 1.5  # The added weight of that excess.
@@ -85,6 +88,16 @@ def collate(chosen: Sequence[Sample], mixture: Mixture) -> Batch:
     return Batch(mixture.rate, mixture.live, Sample(*map(torch.stack, zip(*chosen, strict=True))))
 
 
+def batches(mixtures: Iterable[Mixture], random: np.random.Generator, size: int, depth: int) -> Iterator[Batch]:
+    """Samples of one rate and mode, drawn from `depth` batches' worth so that they come from different mixtures."""
+    waiting: dict[tuple[int, bool], list[Sample]] = defaultdict(list)
+    for mixture in mixtures:
+        buffer = waiting[mixture.rate, mixture.live]
+        buffer += samples_of(mixture, random)
+        while len(buffer) >= size * depth:
+            yield collate([buffer.pop(random.integers(len(buffer))) for _ in range(size)], mixture)
+
+
 def errors(network: torch.nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
     """Each sample's mean squared error, for a mixture of unit power, and the same for compressed magnitudes.
 
@@ -92,7 +105,7 @@ def errors(network: torch.nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
     """
     cells, device = grid(batch.rate), next(network.parameters()).device
     sample = Sample(*(each.to(device) for each in batch.samples))
-    with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+    with mixed_precision(device):
         weights = network(sample.changing.transpose(0, 1), sample.constant, not batch.live)[0].transpose(1, 2)
     cell_of_bin = torch.from_numpy(cells.spread(np.arange(len(cells.starts)))).to(device)
     spread = [each.gather(-1, cell_of_bin.expand(sample.spectra.shape))[:, None] for each in (*weights, sample.mask)]
@@ -117,7 +130,3 @@ def loss(network: torch.nn.Module, batch: Batch) -> Tensor:
     difficulty, idle = (each.to(squared.device) for each in (batch.samples.difficulty, batch.samples.idle))
     error, limit = (torch.log10(each + 0.5 * difficulty + 1e-3) for each in (squared, HARMLESS * idle))
     return 10 * (error + HARM * (error - limit).relu() + 0.1 * torch.log10(compressed + 1e-3)).mean()
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    return device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()

@@ -28,7 +28,7 @@ class Scenes:
             _, known, sources = recipe.SCENES[random.choice(len(weights), p=weights / weights.sum())]
             if rate in recipe.BODY_SIGNAL_CHANCE and random.random() < recipe.BODY_SIGNAL_CHANCE[rate]:
                 sources, known = list(recipe.BODY_SIGNALS), Known.ALL if known is Known.ALL else Known.FIRST
-            yield self._mixture([recipe.draw(random, kinds) for kinds in sources], rate, known)
+            yield self._mixture([effects.draw(random, kinds) for kinds in sources], rate, known)
 
     def _mixture(self, kinds: list[str], rate: int, known: Known) -> Mixture:
         random, length, with_speech = self.random, (FRAMES + 8) * grid(rate).stft.hop, "speech" in kinds
@@ -79,7 +79,7 @@ class Scenes:
             calls = synthetic.calls(random, rate, length, lowest_hz=random.choice([150, 1500]))
             yield calls * effects.bursts(random, length, rate) if random.random() < recipe.NEW_CALL_IS_BRIEF else calls
         if kind in recipe.VARIED and with_speech and random.random() < recipe.KNOCKS:
-            other = recipe.draw(random, recipe.KNOCK_KINDS)
+            other = effects.draw(random, recipe.KNOCK_KINDS)
             knocks = effects.excerpt(random, self.pool.take(other, rate, origins).samples, length)
             yield knocks * effects.bursts(random, length, rate) if other == "noise" else knocks
 

@@ -18,8 +18,9 @@ from unmingle.methods.templates.model import Templates
 from unmingle.progress import Progress
 from unmingle.training.effects import excerpt
 from unmingle.training.refiner.network import Network
-from unmingle.training.refiner.samples import Batch, Mixture, errors
-from unmingle.training.refiner.trainer import Trainer, batches
+from unmingle.training.refiner.samples import Batch, Mixture, batches, errors, loss
+from unmingle.training.soap import Soap
+from unmingle.training.trainer import Trainer
 
 FOLDS = 6  # The last is held out.
 LEARNING_RATE = 2e-3
@@ -44,7 +45,7 @@ def fine_tune(
     started = time.monotonic()
     budget = max(deadline - started - (started - checked), 1e-3)
 
-    trainer = Trainer(network, THREADS, averaging=1)
+    trainer = Trainer(network, loss, Soap, THREADS, averaging=1)
     dataset = batches(_remixes([each[:-1] for each in folds], rate, random, SPEED), random, SIZE, depth=8)
     taken = 0
     while (done := taken / steps if steps else (time.monotonic() - started) / budget) < 1:

@@ -10,7 +10,8 @@ import torch
 
 from unmingle.activity.voices.encoder import BANDS, DIMENSIONS, GRAPH, WEIGHTS
 from unmingle.dsp import parallel
-from unmingle.training.export import export_graph
+from unmingle.training.export import export_graph, export_weights
+from unmingle.training.layers import mixed_precision
 from unmingle.training.soap import Soap
 from unmingle.training.voices.conversations import Batch, Conversations, Corpus
 from unmingle.training.voices.losses import errors, loss, twin_loss
@@ -49,7 +50,8 @@ def main(corpus: Path, out: Path, *, steps: int = 8400) -> None:
 
 def export(network: Encoder, folder: Path) -> None:
     axes = {"features": {0: "batch", 1: "spectra"}}
-    export_graph(network.eval(), (torch.zeros(2, 40, BANDS),), axes, folder / GRAPH.name, folder / WEIGHTS.name)
+    export_graph(network.eval(), (torch.zeros(2, 40, BANDS),), axes, folder / GRAPH.name)
+    export_weights(network, folder / WEIGHTS.name)
 
 
 def train(corpus: Path, checkpoint: Path, steps: int) -> Encoder:
@@ -102,7 +104,7 @@ def train(corpus: Path, checkpoint: Path, steps: int) -> Encoder:
 
 
 def _encode(network: Encoder, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
-    with torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported()):
+    with mixed_precision(torch.device("cpu")):
         return network(torch.from_numpy(batch.features))
 
 

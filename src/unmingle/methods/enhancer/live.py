@@ -1,0 +1,37 @@
+"""The enhancer on live audio, a frame at a time."""
+
+from collections import deque
+
+import numpy as np
+
+from unmingle.dsp.arrays import Array
+from unmingle.dsp.grid import Grid
+from unmingle.methods.enhancer import runtime
+from unmingle.methods.enhancer.features import RunningMean, describe
+from unmingle.methods.enhancer.filtering import HOLD, REACH, filtered, presence_of, widening
+
+PARTS = ["speech", "music", "other", "noise"]
+"""`other` is what is not steady noise, such as birdsong. It is silent while there is speech or music, and for a while
+after, when such sounds are noise."""
+
+
+class LiveEnhancement:
+    """It takes turns at `phases` states, so that frames may come that many times as often as the network expects."""
+
+    def __init__(self, cells: Grid, phases: int) -> None:
+        self.cells, self.phases = cells, phases
+        self.states = deque[list[Array]]([[]] * phases)
+        self.level, self.logs, self.log_odds = RunningMean(), RunningMean(), RunningMean(memory=phases * REACH)
+        self.recent = np.zeros(phases * HOLD, np.float32)  # How surely there was speech or music, in no order.
+        self.either = RunningMean(memory=phases * REACH // 5)
+
+    def step(self, spectra: Array, before: Array) -> Array:
+        """The (PARTS, channels, 1, bins) spectra of one frame. `before` is the frame one hop earlier."""
+        features = describe(spectra, self.cells, (before, self.level, self.logs))
+        filters, log_odds, states = runtime.run_live(features, self.states.popleft())
+        self.states.append(states)
+        speech, music = presence_of(self.log_odds.follow(log_odds))
+        self.recent[self.log_odds.count % len(self.recent)] = max(speech[0], music[0])
+        either = self.either.follow(self.recent.max(keepdims=True))
+        widths = filtered(spectra, widening(filters, music, either), self.cells)
+        return np.diff(widths, axis=0, prepend=np.complex64(0), append=spectra[None])
