@@ -173,7 +173,7 @@ def fullband(corpus: Path) -> str:
         for label, given in {"`separate`": {"voice": examples, **known}, "`denoise --noise`": known}.items():
             voice = ours(case := Case("", name, 48000, truth, given, ["voice"]))["voice"]
             figures[label].append(
-                [gain(case, {"voice": voice}), *map(ratio_db, by_band(voice), by_band(truth["voice"]))]
+                [gain(case, {"voice": voice}), *map(ratio_db, by_band(voice), by_band(truth["voice"]), strict=True)]
             )
     bands = [f"{low // 1000} to {high // 1000} kHz" for low, high in pairwise(edges)]
     return table(["In dB", "SI-SDR gain", *bands], [[label, *np.mean(values, 0)] for label, values in figures.items()])

@@ -82,7 +82,7 @@ def test_the_fit_recovers_planted_parts_among_hundreds_of_templates():
         dictionaries.append(Dictionary(offered, np.full(200, 1 / 200, "f"), np.zeros(200, bool), 96, np.ones((5, 96))))
         truth.append(activations[:, own] @ templates[own])
     frames, parts = sum(truth), fit(sum(truth), dictionaries).parts()
-    assert min(map(snr, truth, parts / parts.sum(0) * frames)) > 20
+    assert min(map(snr, truth, parts / parts.sum(0) * frames, strict=True)) > 20
 
 
 def features_of(samples, priors, rest=False):

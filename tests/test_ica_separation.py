@@ -41,7 +41,7 @@ def separate(mixture, bases, rate=RATE):
 
 
 def worst_snr(truth, parts):
-    return min(map(snr, truth, parts))
+    return min(map(snr, truth, parts, strict=True))
 
 
 @pytest.fixture(scope="module")
@@ -112,7 +112,7 @@ def test_three_sources_with_different_windows_are_separated(bases):
 )
 def test_bases_serve_other_rates(learned_at, rate):
     truth = sounds(rate=rate)
-    assert worst_snr(truth, separate(truth.sum(axis=0), list(map(learn, KINDS, learned_at)), rate)) > 8
+    assert worst_snr(truth, separate(truth.sum(axis=0), list(map(learn, KINDS, learned_at, strict=True)), rate)) > 8
 
 
 def test_the_band_above_the_filters_goes_to_the_source_that_has_it():

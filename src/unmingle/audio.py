@@ -36,13 +36,13 @@ class Audio:
         self._origin: Recording | None = None
 
     @classmethod
-    def read(cls, path: PathLike) -> "Audio":
+    def read(cls, path: PathLike) -> Audio:
         """A whole file, in any format that FFmpeg decodes. One channel gives (frames,)."""
         recording = open_recording(Path(path))
         return cls.like(recording, np.concatenate(list(recording.blocks()), axis=1))
 
     @classmethod
-    def like(cls, recording: Recording, samples: Array) -> "Audio":
+    def like(cls, recording: Recording, samples: Array) -> Audio:
         """(channels, length) samples, with the shape, layout, tags and picture of `recording`."""
         audio = cls.__new__(cls)
         audio.samples = samples[0] if recording.channels == 1 and not recording.as_column else samples.T

@@ -19,7 +19,7 @@ class Band:
     high_hz: float
 
     @classmethod
-    def around(cls, marks: Sequence[Span]) -> "Band | None":
+    def around(cls, marks: Sequence[Span]) -> Band | None:
         """The band that holds all the marks, with some leeway. None unless every mark is a box."""
         if not marks or not all(span.is_box for span in marks):
             return None

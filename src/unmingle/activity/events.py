@@ -52,7 +52,7 @@ class EventDetector:
     weights: Array  # (features + HIDDEN + 1,)
 
     @classmethod
-    def learn(cls, powers: Array, marked: Array, found: Array, bands: Array) -> "EventDetector":
+    def learn(cls, powers: Array, marked: Array, found: Array, bands: Array) -> EventDetector:
         """Train a detector on (frames, bands) powers.
 
         The other arguments are masks: of the `marked` frames, of those in which more occurrences were already `found`,

@@ -56,7 +56,7 @@ def find(
     )
     check_plot(plot, recordings, batch)
 
-    def report(recording: Path, found: "list[unmingle.Occurrence]") -> None:
+    def report(recording: Path, found: list[unmingle.Occurrence]) -> None:
         for each in found:
             edges = each.low_hz, each.high_hz
             band = [f"{hertz:.0f}" if each.is_box and hertz < math.inf else "-" for hertz in edges]

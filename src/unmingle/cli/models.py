@@ -57,7 +57,7 @@ def learn(
     say(out, f"learned from {model.seconds:.1f} s")
 
 
-def _parse_mark(word: str) -> "unmingle.Span":
+def _parse_mark(word: str) -> unmingle.Span:
     if span := unmingle.Span.parse(word.rpartition("=")[2]):
         return span
     raise unmingle.UnmingleError(f"{word} is not a time range such as 0:03-0:08, or a box such as 0.6-1.4@3700-4700")

@@ -71,7 +71,7 @@ def refuse_options(kind: object, value: object) -> None:
             raise ValueError(f"{word} is an option, so the value is missing. For a file of that name, write ./{word}")
 
 
-def parse_sources(words: Sequence[str] | None) -> "dict[str, list[unmingle.Source]]":
+def parse_sources(words: Sequence[str] | None) -> dict[str, list[unmingle.Source]]:
     """A word that names an existing path is a path. Any other splits at its first `=`."""
     sources: dict[str, list[unmingle.Source]] = {}
     for word in words or ():
@@ -82,7 +82,7 @@ def parse_sources(words: Sequence[str] | None) -> "dict[str, list[unmingle.Sourc
     return sources
 
 
-def parse_source(word: str) -> "tuple[str | None, Path | unmingle.Span]":
+def parse_source(word: str) -> tuple[str | None, Path | unmingle.Span]:
     name, text = (None, word) if os.path.exists(word) or "=" not in word else word.split("=", 1)  # noqa: PTH110
     if os.path.exists(text):  # noqa: PTH110 (Path.exists raises on a name that is too long)
         return name, Path(text)
@@ -99,7 +99,7 @@ def check_plot(plot: Path | None, inputs: Sequence[Path], batch: Batch) -> None:
 
 
 def run_job(
-    job: "unmingle.Job[Any]",
+    job: unmingle.Job[Any],
     inputs: Sequence[Path],
     out: str | None,
     report: Callable[[Path, Any], None],

@@ -107,15 +107,15 @@ def inpaint(
     return _run(job, damaged, out, report, "Filling", plot, batch, encoding)
 
 
-def _examples(words: list[str] | None) -> "list[unmingle.Source] | None":
+def _examples(words: list[str] | None) -> list[unmingle.Source] | None:
     return [parse_source(word)[1] for word in words] if words else None
 
 
 def _run(
-    job: "unmingle.Job[unmingle.Repair]",
+    job: unmingle.Job[unmingle.Repair],
     inputs: list[Path],
     out: str,
-    report: "Callable[[unmingle.Repair], None]",
+    report: Callable[[unmingle.Repair], None],
     title: str,
     plot: Path | None,
     batch: Batch,

@@ -39,7 +39,7 @@ class Factors:
         trusted = (self.activations[:, : self.count] * self.trust).T
         wanted, fitted = trusted @ spectra, trusted @ self.activations @ self.templates
         self.templates[: self.count] *= (wanted + TINY) / (fitted + TINY)
-        return self.activations @ self.templates
+        return np.asarray(self.activations @ self.templates)
 
     def _start(self, spectra: Array) -> None:
         jitter = np.random.default_rng(0).random((self.count, spectra.shape[1]), np.float32)

@@ -32,7 +32,7 @@ def is_whole(path: Path) -> bool:
         try:
             (last,) = deque((packet for packet in container.demux(track) if packet.size), maxlen=1)
             length_s = sum(frame.samples / frame.sample_rate for frame in last.decode())
-        except (av.FFmpegError, ValueError):
+        except av.FFmpegError, ValueError:
             return False
         stop_s = float((last.pts or 0) * last.time_base) + length_s
         return stop_s > (declared_s(container) or 0) - ROUNDING_S

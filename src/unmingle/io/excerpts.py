@@ -21,7 +21,7 @@ class Excerpt:
     reached: int  # How far the recording was read: to its end, if a stretch went beyond that.
 
     @classmethod
-    def read(cls, recording: Recording, stretches: Array) -> "Excerpt":
+    def read(cls, recording: Recording, stretches: Array) -> Excerpt:
         """`stretches` are (count, 2) starts and stops in samples. They may overlap, and reach past either end."""
         stretches = merge(np.clip(stretches, 0, 2**53).astype(np.int64))
         held, position = [np.zeros((recording.channels, 0), np.float32)], 0

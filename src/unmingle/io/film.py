@@ -98,6 +98,6 @@ def _can_hold(muxer: str, stream: Stream, keep_tag: bool = False) -> bool:
         with av.open(BytesIO(), "w", muxer) as trial:
             _add_copy(trial, stream, keep_tag)
             trial.start_encoding()
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         return False
     return not (muxer == "webm" and stream.type == "attachment")  # These it would drop without a word.

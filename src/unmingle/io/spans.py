@@ -46,7 +46,7 @@ class Span:
             object.__setattr__(self, field, float(getattr(self, field)))
 
     @classmethod
-    def parse(cls, text: str) -> "Span | None":
+    def parse(cls, text: str) -> Span | None:
         """`3-8.5`, `0:03-1:00:08`, or a box, `0.6-1.4@3700-4700`. None if the text is written in no such way."""
         times, is_box, band = text.partition("@")
         seconds = [parse_seconds(each) for each in _DASH.split(times)]

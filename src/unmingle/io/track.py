@@ -71,7 +71,7 @@ class SoundTrack:
             self._noted = True
             report.note()
 
-    def _converted(self, items: Iterator[av.AudioFrame | float], report: "_Report") -> Iterator[Array | float]:
+    def _converted(self, items: Iterator[av.AudioFrame | float], report: _Report) -> Iterator[Array | float]:
         """Frames as blocks, with the shifts between them."""
         run: _Run | None = None
         for item in items:
@@ -90,7 +90,7 @@ class SoundTrack:
         if run:
             yield from run.finish()
 
-    def _silence(self, length: int, report: "_Report") -> Iterator[Array]:
+    def _silence(self, length: int, report: _Report) -> Iterator[Array]:
         if length > 0:
             report.gaps.append((report.position, report.position + length))
             report.position += length

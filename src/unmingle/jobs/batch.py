@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Generic
 
 from unmingle import log
 from unmingle.dsp import parallel
@@ -18,7 +17,7 @@ from unmingle.io.encoding import Destination
 from unmingle.io.ends import is_whole
 from unmingle.io.paths import PathLike, check_free, folded, partial_of
 from unmingle.jobs.examples import listed
-from unmingle.jobs.job import Job, Result, stem_of
+from unmingle.jobs.job import Job, stem_of
 from unmingle.jobs.workers import processes
 from unmingle.progress import Progress, ignore_progress, portion, portions
 
@@ -27,7 +26,7 @@ PREPARING = 0.1  # On the progress bar, preparing the job counts as this much of
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[Result]):
+class Outcome[Result]:
     """What became of one file in a `batch`: a `result`, an `error`, or neither if it was already done.
 
     `notes` are the remarks on it that would otherwise have gone to the logger.
@@ -52,7 +51,7 @@ class _Task:
     neighbours: Sequence[Path]  # The inputs that are in the folder of its parts, and must not be removed.
 
 
-def batch(
+def batch[Result](
     job: Job[Result],
     inputs: Sequence[PathLike],
     *,
@@ -119,7 +118,7 @@ def _by_folder(files: Sequence[Path]) -> defaultdict[Path, list[Path]]:
     return found
 
 
-def _plan(
+def _plan[Result](
     job: Job[Result], inputs: list[Path], out: PathLike | None, format: str | None, depth: int | None
 ) -> list[tuple[Path, Destination | None]]:
     """Each file among the `inputs`, with its destination. Two files that would share one are refused."""
@@ -147,7 +146,7 @@ def _plan(
     return [(file, destination) for (file, _), destination in zip(places, destinations, strict=True)]
 
 
-def _attempt(job: Job[Result], task: _Task, progress: Progress = ignore_progress) -> Outcome[Result]:
+def _attempt[Result](job: Job[Result], task: _Task, progress: Progress = ignore_progress) -> Outcome[Result]:
     """Run the job on one file. Bad input becomes the outcome's error."""
     with log.collecting() as collected:
         try:
@@ -163,7 +162,7 @@ def _attempt(job: Job[Result], task: _Task, progress: Progress = ignore_progress
             return Outcome(task.file, error=str(error), notes=collected)
 
 
-def _is_done(job: Job[Result], destination: Destination, overwrite: bool) -> bool:
+def _is_done[Result](job: Job[Result], destination: Destination, overwrite: bool) -> bool:
     """Whether `resume` may skip a file. Without `overwrite`, an output that something else made is an error."""
     if foreign := job.foreign(destination):
         if overwrite:
@@ -178,7 +177,9 @@ def _is_done(job: Job[Result], destination: Destination, overwrite: bool) -> boo
     return not cut and job.is_complete(existing, destination)
 
 
-def _run_in_processes(job: Job[Result], tasks: list[_Task], jobs: int, progress: Progress) -> Iterator[Outcome[Result]]:
+def _run_in_processes[Result](
+    job: Job[Result], tasks: list[_Task], jobs: int, progress: Progress
+) -> Iterator[Outcome[Result]]:
     """Run the tasks in `jobs` processes. One that is ended cannot remove its partial files, so that is done here."""
     unfinished = {task.file: task.destination.paths for task in tasks if task.destination}
     try:
@@ -193,7 +194,9 @@ def _run_in_processes(job: Job[Result], tasks: list[_Task], jobs: int, progress:
                 partial_of(path).unlink()
 
 
-def _run_on(job: Job[Result], tasks: list[_Task], executor: Executor, progress: Progress) -> Iterator[Outcome[Result]]:
+def _run_on[Result](
+    job: Job[Result], tasks: list[_Task], executor: Executor, progress: Progress
+) -> Iterator[Outcome[Result]]:
     """Run the tasks on an executor, and give their outcomes in the order in which they finish."""
     waiting, running = iter(tasks), dict[Future[Outcome[Result]], _Task]()
     finished = SimpleQueue[Future[Outcome[Result]]]()
@@ -216,7 +219,7 @@ def _run_on(job: Job[Result], tasks: list[_Task], executor: Executor, progress: 
             future.cancel()
 
 
-def _submit(executor: Executor, job: Job[Result], task: _Task) -> Future[Outcome[Result]]:
+def _submit[Result](executor: Executor, job: Job[Result], task: _Task) -> Future[Outcome[Result]]:
     """Submit a task with its paths made absolute, since a worker may have another working folder."""
     destination = task.destination and replace(task.destination, paths=[p.absolute() for p in task.destination.paths])
     try:
@@ -228,7 +231,7 @@ def _submit(executor: Executor, job: Job[Result], task: _Task) -> Future[Outcome
         return failed
 
 
-def _attempt_on_one_core(job: Job[Result], task: _Task) -> Outcome[Result]:
+def _attempt_on_one_core[Result](job: Job[Result], task: _Task) -> Outcome[Result]:
     """What a worker runs. The other cores belong to the other workers."""
     with parallel.one_core():
         return _attempt(job, task)

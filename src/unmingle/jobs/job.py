@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -24,12 +23,10 @@ from unmingle.jobs.digest import digest
 from unmingle.jobs.leftovers import remove_leftovers
 from unmingle.progress import Progress, ignore_progress, portion
 
-Result = TypeVar("Result")
-
 PREPARING = 0.02  # The share of a progress bar that `prepare` gets.
 
 
-class Job(ABC, Generic[Result]):
+class Job[Result](ABC):
     """One task with its models and settings fixed. Call it on a recording, or give it to `batch`.
 
     A job of your own defines `run` and `settings`. Jobs are pickled to reach other processes, so `run` must change
@@ -57,7 +54,7 @@ class Job(ABC, Generic[Result]):
     def settings(self) -> object:
         """Everything beside the recording that the output depends on: numbers, text, arrays and dataclasses of them."""
 
-    def prepare(self, progress: Progress) -> None:
+    def prepare(self, progress: Progress) -> None:  # noqa: B027 (Most jobs have none.)
         """Do the slow work that all recordings share. It is called once the outputs are known to be free."""
 
     def destination(self, stem: Path, format: str, depth: int | None) -> Destination:

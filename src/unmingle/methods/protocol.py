@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Generic, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Literal, Protocol
 
 from unmingle.dsp.arrays import Array
 from unmingle.errors import UnmingleError
@@ -41,10 +41,7 @@ class Prior(Protocol):
         """Raise ValueError unless learning could have produced these values."""
 
 
-P = TypeVar("P", bound=Prior)
-
-
-class Method(ABC, Generic[P]):
+class Method[P: Prior](ABC):
     """Samples are float32 throughout, and rates are in hertz."""
 
     prior_type: type[P]
@@ -68,7 +65,7 @@ class Method(ABC, Generic[P]):
 
     @abstractmethod
     def separate(
-        self, mixture: Array, rate: int, priors: Sequence[P], rest: bool, refiner: "Refiner | None", progress: Progress
+        self, mixture: Array, rate: int, priors: Sequence[P], rest: bool, refiner: Refiner | None, progress: Progress
     ) -> Array:
         """(channels, length) samples as (parts, channels, length), which sum to them. The rest is the last part."""
 

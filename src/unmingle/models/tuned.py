@@ -31,7 +31,7 @@ class Tuned:
         container.save(path, "tuned", {**self.refiner.weights, **numbers}, overwrite=overwrite)
 
     @classmethod
-    def load(cls, path: PathLike) -> "Tuned":
+    def load(cls, path: PathLike) -> Tuned:
         kind, fields = container.load(Path(path))
         if kind != "tuned":
             raise UnmingleError(f"{path} is a source's model, not a tuned network; give it with --source")

@@ -39,7 +39,7 @@ def _draw_templates(figure: Figure, prior: Templates) -> None:
     _draw_spectrum(axes["spectrum"], prior.short_hz, prior.profile[LEVEL])
 
 
-def _draw_basis(figure: Figure, basis: "Basis") -> None:
+def _draw_basis(figure: Figure, basis: Basis) -> None:
     rows = figure.add_gridspec(3, 1, height_ratios=[2, 1.2, 1.3])
     top, middle, bottom = (figure.add_subfigure(rows[row]) for row in range(3))
     functions = basis.functions

@@ -52,7 +52,7 @@ TOLERANCE = 0.1
 
 
 def is_fillable(length: Array | int, rate: int) -> Array:
-    return np.less_equal(length, round(LONGEST_S * rate))
+    return np.asarray(length <= round(LONGEST_S * rate))
 
 
 def fill_gaps(samples: Array, gaps: Array, rate: int, wanted: slice, examples: Examples | None = None) -> Array:
@@ -108,7 +108,7 @@ def _fill_group(
     # Past an end of the recording the sound goes on unknown, and is taken to have died away some way out.
     unknown = ~known & widen(~outside, 2 * order)
 
-    def around(relative: float, context: float) -> tuple["_Neighbourhood", slice]:
+    def around(relative: float, context: float) -> tuple[_Neighbourhood, slice]:
         taps = max(1, round(relative * order))
         reach = taps + round(context * order)
         cut = slice(side - reach, len(signal) - side + reach)

@@ -45,7 +45,7 @@ class Role:
     is_named: bool = True  # A source that nobody asked for goes to the rest.
 
     @classmethod
-    def of(cls, given: SourceInput, recording: Recording, rest: bool) -> "Role":
+    def of(cls, given: SourceInput, recording: Recording, rest: bool) -> Role:
         """Example files that were cut from the recording become stretches of it, and so do a saved call's finds."""
         copies = find_copies(given.sounds, recording)
         examples, model = [*given.spans, *filter(None, copies)], given.model

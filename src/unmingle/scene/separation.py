@@ -35,7 +35,7 @@ class Scene:
     background: int | None = None  # The row that takes what silent sources give up.
 
     @classmethod
-    def of_marks(cls, models: Sequence[Model], marks: Sequence[Sequence[Span]], recording: Recording) -> "Scene":
+    def of_marks(cls, models: Sequence[Model], marks: Sequence[Sequence[Span]], recording: Recording) -> Scene:
         """Where nothing is known but that each source is alone in its marks."""
         activity = Activity(len(models), grid(recording.rate).stft.hop, recording.rate)
         activity.apply_marks(marks, (), longest_s(recording))

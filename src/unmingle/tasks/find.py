@@ -153,7 +153,7 @@ class Finder(Job[list[Occurrence]]):
         try:
             stamp, digest = _stamp_file(path).read_text(encoding="ascii").splitlines()
             return stamp if digest == hashlib.sha256(path.read_bytes()).hexdigest() else None
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
 
 

@@ -92,7 +92,7 @@ class Identifier(Job[Identification]):
     def stamp_of(self, path: Path) -> str | None:
         try:
             return str(json.loads(path.with_suffix(".json").read_bytes())["stamp"])
-        except (OSError, ValueError, LookupError, TypeError):
+        except OSError, ValueError, LookupError, TypeError:
             return None
 
     def run(self, recording: Recording, destination: Destination | None, progress: Progress) -> Identification:

@@ -1,7 +1,6 @@
 """Random changes that make one recording stand for many."""
 
 from collections.abc import Mapping
-from typing import TypeVar
 
 import numpy as np
 import scipy.fft
@@ -12,10 +11,9 @@ from unmingle.dsp.smoothing import moving_mean
 from unmingle.dsp.stft import power
 
 Random = np.random.Generator
-Key = TypeVar("Key")
 
 
-def draw(random: Random, odds: Mapping[Key, float]) -> Key:
+def draw[Key](random: Random, odds: Mapping[Key, float]) -> Key:
     """One of the keys, each as often as its odds say."""
     sums = np.cumsum(list(odds.values()))
     return list(odds)[int(np.searchsorted(sums, random.random() * sums[-1]))]

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import numpy as np
 import torch
@@ -20,11 +19,8 @@ LONGEST_GRADIENT = 5
 WARM_UP_STEPS = 100
 CHECKPOINT_S = 300
 
-Network = TypeVar("Network", bound=nn.Module)
-Batch = TypeVar("Batch")
 
-
-class Trainer(Generic[Network, Batch]):
+class Trainer[Network: nn.Module, Batch]:
     """Gradient steps, and a running average of the weights that they reach.
 
     The layers are too small to share between cores, so each of `threads` takes a batch of its own.

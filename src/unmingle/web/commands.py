@@ -19,7 +19,7 @@ class Script:
     """Each line is a command's words. The files that they read, apart from the recording, are listed by name."""
 
     lines: list[list[str]] = field(default_factory=list)
-    labels: "dict[str, list[unmingle.Span]]" = field(default_factory=dict)
+    labels: dict[str, list[unmingle.Span]] = field(default_factory=dict)
     files: dict[str, File] = field(default_factory=dict)
 
     @property

@@ -59,7 +59,7 @@ def exports(project: Project) -> dict[str, Export]:
         name = unique(file_stem(stem), [each.name for each in found.values()])
         found[key] = Export(name, kind, partial(_sound, project, gains), "sound")
 
-    def offer_labels(key: str, kind: str, stem: str, spans: "Sequence[unmingle.Span]") -> None:
+    def offer_labels(key: str, kind: str, stem: str, spans: Sequence[unmingle.Span]) -> None:
         if spans:
             found[key] = Export(file_stem(stem), kind, partial(_labels, project, sorted(spans)), "labels")
 
@@ -134,7 +134,7 @@ def _sound(project: Project, gains: Mapping[Track, float], suffix: str) -> Store
     return file
 
 
-def _labels(project: Project, spans: "Sequence[unmingle.Span]", suffix: str) -> Stored:
+def _labels(project: Project, spans: Sequence[unmingle.Span], suffix: str) -> Stored:
     take, file = project.current().take, project.workspace.place("labels.txt")
     recording = replace(take.original.recording, path=Path(take.name), length_hint=take.original.frames)
     format: Any = LABEL_FORMATS[suffix or ".txt"].lower()
@@ -142,7 +142,7 @@ def _labels(project: Project, spans: "Sequence[unmingle.Span]", suffix: str) -> 
     return file
 
 
-def _model(project: Project, model: "unmingle.Model", _: str) -> Stored:
+def _model(project: Project, model: unmingle.Model, _: str) -> Stored:
     model.save((file := project.workspace.place("model.unmingle")).path)
     return file
 

@@ -36,7 +36,7 @@ class History:
     undone: tuple[Step, ...] = ()
     count: int = 0  # The number of the last step.
 
-    def edit(self, changes: Changes, tab: Tab) -> "History":
+    def edit(self, changes: Changes, tab: Tab) -> History:
         """Apply the changes, as a step that can be undone. Moving a fader is no step, since it changes no part."""
         work = self.work.changed(changes)
         step = self._step_to(replace(work, faders=self.work.faders), tab)
@@ -45,7 +45,7 @@ class History:
         undone = tuple(each for each in self.undone if not each.belongs_to(tab))
         return History(work, (*self.done, step)[-UNDO_STEPS:], undone, step.number)
 
-    def undo(self, tab: Tab) -> "History":
+    def undo(self, tab: Tab) -> History:
         if (step := _last(self.done, tab)) is None:
             return self
         # A row that another tab has changed since then is left as that tab made it.
@@ -57,7 +57,7 @@ class History:
         reverse, done = self._step_to(work, tab), tuple(each for each in self.done if each is not step)
         return History(work, done, (*self.undone, reverse)[-UNDO_STEPS:], reverse.number)
 
-    def redo(self, tab: Tab) -> "History":
+    def redo(self, tab: Tab) -> History:
         """To redo is to undo an undoing."""
         return self._mirrored().undo(tab)._mirrored()
 
@@ -68,7 +68,7 @@ class History:
         return {"work": to_json(self.work.tables), "done": steps(self.done), "undone": steps(self.undone)}
 
     @classmethod
-    def from_json(cls, given: Any) -> "History":
+    def from_json(cls, given: Any) -> History:
         done, undone = (
             tuple(
                 Step(int(step["number"]), str(step["tab"]), from_json(step["before"]), from_json(step["after"]))
@@ -79,7 +79,7 @@ class History:
         count = max((step.number for step in done + undone), default=0)
         return cls(Work().changed(from_json(given["work"])), done, undone, count)
 
-    def _mirrored(self) -> "History":
+    def _mirrored(self) -> History:
         return replace(self, done=self.undone, undone=self.done)
 
     def _step_to(self, work: Work, tab: Tab) -> Step:

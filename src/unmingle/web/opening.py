@@ -26,7 +26,7 @@ class Identity:
     size_and_time: tuple[int, int]
 
     @classmethod
-    def of(cls, path: Path) -> "Identity":
+    def of(cls, path: Path) -> Identity:
         with path.open("rb") as file:
             return cls(hashlib.file_digest(file, "sha256").hexdigest(), _size_and_time(path))
 

@@ -36,7 +36,7 @@ class Opened:
     journal: Journal
     take: Take
     separation: Separation | None = None
-    finds: "Mapping[str, list[unmingle.Occurrence]]" = field(default_factory=dict)  # By the source's key.
+    finds: Mapping[str, list[unmingle.Occurrence]] = field(default_factory=dict)  # By the source's key.
 
     @property
     def work(self) -> Work:
@@ -215,7 +215,7 @@ class Project:
         kept = {file: opened.journal.model_path(file.digest) for file in opened.work.files.values()}
         return {file.digest: Stored(file.name, path) for file, path in kept.items() if path.exists()}
 
-    def _given(self, examples: SourceExamples) -> "list[unmingle.Source]":
+    def _given(self, examples: SourceExamples) -> list[unmingle.Source]:
         given: list[unmingle.Source] = []
         for file in examples.files:
             if (stored := self.stored(file)) is None:
@@ -223,7 +223,7 @@ class Project:
             given.append(stored.path)
         return [*given, *(mark.span() for mark in examples.marks)]
 
-    def _drawn(self, parts: "unmingle.Parts", keys: Mapping[str, str], folder: Folder) -> dict[str, Part]:
+    def _drawn(self, parts: unmingle.Parts, keys: Mapping[str, str], folder: Folder) -> dict[str, Part]:
         """The parts under their sources' keys, which `keys` gives by name."""
         drawn, models = {}, {model.name: model for model in parts.models}
         for name, path in parts.paths.items():

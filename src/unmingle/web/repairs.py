@@ -19,7 +19,7 @@ DRAWING_SHARE = 0.05  # Of a repair's progress bar.
 @dataclass(frozen=True)
 class Repair:
     task: str  # The name of the command.
-    gaps: "tuple[unmingle.Span, ...]" = ()
+    gaps: tuple[unmingle.Span, ...] = ()
 
     def make(self, damaged: Path, out: Path, progress: Progress) -> bool:
         """Whether it was of use. If it was not, the library's note says why."""
@@ -68,7 +68,7 @@ class Take:
 
     def repaired(
         self, wanted: Sequence[Repair], workspace: Workspace, worker: Worker, on_trial: Container[Repair] = ()
-    ) -> "Take":
+    ) -> Take:
         """The take with just the `wanted` repairs. If one that is `on_trial` is of no use, the job ends."""
         kept = 0
         while kept < min(len(wanted), len(self.repairs)) and wanted[kept] == self.repairs[kept]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from functools import partial, reduce
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.background import BackgroundTask
@@ -23,8 +23,6 @@ from unmingle.web.state import describe
 from unmingle.web.tracks import CHUNK_S
 from unmingle.web.work import MALFORMED, Mark, from_json
 from unmingle.web.workspace import limited
-
-Value = TypeVar("Value")
 
 STATIC = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
 # These are stated here, since the system's own table of media types may be wrong.
@@ -136,7 +134,7 @@ class Endpoints:
         self.project.worker.start(title, job)
         return await self.state()
 
-    async def _parsed(self, request: Request, parse: Callable[[Any], Value]) -> tuple[Tab, Value]:
+    async def _parsed[Value](self, request: Request, parse: Callable[[Any], Value]) -> tuple[Tab, Value]:
         """A request about the open recording: the tab that sent it, and what `parse` finds in it."""
         body = b"".join([block async for block in limited(request, JSON_BYTES)])
         try:
@@ -175,7 +173,7 @@ def _static(request: Request) -> Response:
     return FileResponse(path, media_type=MEDIA_TYPES.get(path.suffix, BINARY))
 
 
-def _found(known: Mapping[str, Value], request: Request) -> Value:
+def _found[Value](known: Mapping[str, Value], request: Request) -> Value:
     if (value := known.get(request.path_params["key"])) is None:
         raise HTTPException(404)
     return value

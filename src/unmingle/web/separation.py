@@ -32,7 +32,7 @@ class Recipe:
 class Part:
     track: Track
     level_db: float
-    model: "unmingle.Model | None"
+    model: unmingle.Model | None
     turns: tuple[Mark, ...]
 
 
@@ -79,7 +79,7 @@ def library_names(sources: Mapping[str, SourceRow]) -> dict[str, str]:
     return names
 
 
-def with_speakers(work: Work, turns: "Mapping[str, list[unmingle.Span]]") -> tuple[Changes, dict[str, str]]:
+def with_speakers(work: Work, turns: Mapping[str, list[unmingle.Span]]) -> tuple[Changes, dict[str, str]]:
     """The changes that give each speaker a source with their turns as its marks, and the sources' keys by speaker.
 
     The turns replace those of an earlier split. Sources that have nothing else are used again, and keep any name that

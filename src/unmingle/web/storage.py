@@ -88,7 +88,7 @@ class Journal:
                     self.history = History.from_json(stored)
                 else:
                     self._warn(f"a newer version kept the work on {self._name}; upgrade unmingle to see or change it")
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             pass
         except OSError as error:
             self._is_writable = False

@@ -54,12 +54,12 @@ class Mark:
     high_hz: float | None = None  # JSON has no infinity.
 
     @classmethod
-    def of(cls, span: "unmingle.Span", source: str, kind: str) -> "Mark":
+    def of(cls, span: unmingle.Span, source: str, kind: str) -> Mark:
         start_s, stop_s = round(float(span.start_s), TIME_DECIMALS), round(float(span.stop_s), TIME_DECIMALS)
         high_hz = round(float(span.high_hz), HERTZ_DECIMALS) if span.high_hz < math.inf else None
         return cls(source, kind, start_s, stop_s, round(float(span.low_hz), HERTZ_DECIMALS), high_hz)
 
-    def span(self, name: str = "") -> "unmingle.Span":
+    def span(self, name: str = "") -> unmingle.Span:
         high_hz = math.inf if self.high_hz is None else self.high_hz
         return unmingle.Span(self.start_s, self.stop_s, name, self.low_hz, high_hz)
 
@@ -85,7 +85,7 @@ class Gap:
     start_s: float
     stop_s: float
 
-    def span(self, name: str = "") -> "unmingle.Span":
+    def span(self, name: str = "") -> unmingle.Span:
         return unmingle.Span(round(self.start_s, TIME_DECIMALS), round(self.stop_s, TIME_DECIMALS), name)
 
     def check(self) -> bool:
@@ -142,7 +142,7 @@ class Work:
         found = (mark for mark in self.marks.values() if mark.source == source and mark.kind in kinds)
         return sorted(found, key=Mark.span)
 
-    def changed(self, changes: Changes) -> "Work":
+    def changed(self, changes: Changes) -> Work:
         """The work after `changes`, which may come from a tab that has not seen another tab's.
 
         So a source stays if it has marks or files that the changes do not name, and rows of no source are dropped.
@@ -162,7 +162,7 @@ class Work:
             raise unmingle.UnmingleError(f"a recording can have {MOST_MARKS:,} marks, and that would be more")
         return Work(**tables)
 
-    def changes_to(self, other: "Work") -> Changes:
+    def changes_to(self, other: Work) -> Changes:
         changes = {}
         for table, rows in self.tables.items():
             others = other.tables[table]

@@ -35,11 +35,11 @@ class Candidates:
     def __len__(self) -> int:
         return len(self.times)
 
-    def __getitem__(self, chosen: Array) -> "Candidates":
+    def __getitem__(self, chosen: Array) -> Candidates:
         return Candidates(*(getattr(self, each.name)[chosen] for each in fields(self)))
 
     @classmethod
-    def joined(cls, several: Sequence["Candidates"]) -> "Candidates":
+    def joined(cls, several: Sequence[Candidates]) -> Candidates:
         return cls(*(np.concatenate([getattr(one, each.name) for one in several]) for each in fields(cls)))
 
 

@@ -53,7 +53,7 @@ def learn_shape(examples: Sequence[Marked]) -> Call | None:
         return None
     top_hz = max(examples[index][0].rate for index, _ in usable) / 2
     boxes = [(span.low_hz, min(span.high_hz, top_hz)) for _, span in usable if span.is_box and span.low_hz < top_hz]
-    low_hz, high_hz = np.median(boxes, axis=0) if boxes else (0, top_hz)
+    low_hz, high_hz = np.median(boxes, axis=0).tolist() if boxes else (0.0, top_hz)
     window_s = np.clip(USUAL_WINDOW_S, FEWEST_CYCLES / high_hz, MOST_CYCLES / high_hz)
     window_s = np.clip(window_s, SHORTEST_WINDOW * duration_s, WINDOW_FRAMES * duration_s / CALL_FRAMES)
     spectrograms = []

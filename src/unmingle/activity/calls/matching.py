@@ -29,12 +29,12 @@ class Warps:
     pitches: tuple[float, ...]
 
     @classmethod
-    def coarse(cls, hertz: Array) -> "Warps":
+    def coarse(cls, hertz: Array) -> Warps:
         """Enough to notice a call."""
         return cls(hertz, (0,), (-0.22, 0, 0.22), (-0.05, 0, 0.05))
 
     @classmethod
-    def fine(cls, hertz: Array) -> "Warps":
+    def fine(cls, hertz: Array) -> Warps:
         """Enough to lay one call over another."""
         pitches = (-0.1, -0.06, -0.035, -0.015, 0, 0.015, 0.035, 0.06, 0.1)
         return cls(hertz, (-1.4, -0.7, 0, 0.7, 1.4), (-0.36, -0.22, -0.1, 0, 0.1, 0.22, 0.36), pitches)
@@ -64,7 +64,7 @@ class Warps:
         bands = [_resampler(self.hertz * np.exp(pitch), self.hertz).T for pitch in self.pitches]
         return np.array(frames), np.array(bands)
 
-    def bank(self, patch: Array) -> "Bank":
+    def bank(self, patch: Array) -> Bank:
         """The patch under every warp, ready to be correlated."""
         frames, bands, weights = self._onto_window
         warped, cell_weights = (frames @ patch)[:, None] @ bands, weights[:, None, :, None]
@@ -72,7 +72,7 @@ class Warps:
         warped /= np.sqrt((np.square(warped) * cell_weights).sum((2, 3), keepdims=True) + np.float32(1e-12))
         return Bank((warped * cell_weights).reshape(len(self.table), -1), weights)
 
-    def align(self, windows: Array, bank: "Bank") -> tuple[Array, Array]:
+    def align(self, windows: Array, bank: Bank) -> tuple[Array, Array]:
         """The patches in (count, 2·REACH, bands) windows, with their best warp undone, and those (count, 3) warps."""
         best = bank.correlate(windows).argmax(1)
         frames, bands = self._onto_patch

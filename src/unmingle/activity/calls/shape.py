@@ -40,7 +40,7 @@ class Call:
     def frames(self, rate: int) -> Frames:
         return Frames(rate, self.duration_s / CALL_FRAMES, self.window_s, 2 * self.hertz[-1] - self.hertz[-2])
 
-    def heard_over(self, background: Array) -> "Call":
+    def heard_over(self, background: Array) -> Call:
         """The call as it would show over another background, which may drown some of its bands."""
         gain = (self.background / background) ** np.float32(COMPRESSION)
         weights = np.square(self.patches).mean((0, 1)) + np.float32(1e-12)

@@ -36,7 +36,7 @@ class Codebook:
     log_prior: Array
 
     @classmethod
-    def of(cls, spectra: Array, prior: Array) -> "Codebook":
+    def of(cls, spectra: Array, prior: Array) -> Codebook:
         """The codebook of (count, bands) `spectra` with these `prior` probabilities, and of one more, silent state."""
         prior = np.append((1 - OFF) * prior, [OFF]).astype(np.float32)
         return cls(np.vstack([spectra, np.zeros_like(spectra[:1])]), np.log(prior))

@@ -48,7 +48,7 @@ def discriminate(prints: Array, weights: Array, certain: Array) -> Array:
         points, shares = prints[chosen, columns].astype(np.float32), weights[:, chosen].astype(np.float32)
         centre = shares.sum(0) @ points / (shares.sum() + 1e-6)
         moments = [_moments(points[groups == group] - centre, shares[:, groups == group]) for group in range(FOLDS + 1)]
-        for fold in range(min(FOLDS, folds.max() + 1)):
+        for fold in range(min(FOLDS, int(folds.max()) + 1)):
             others = zip(*moments[:fold], *moments[fold + 1 :], strict=True)
             counts, sums, products = (np.sum(each, 0) for each in others)
             slopes, offsets = _discriminant(counts, sums, products, shrinkage)

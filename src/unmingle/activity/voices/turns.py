@@ -84,7 +84,7 @@ def find_turns(speech: Speech, known: Sequence[tuple[Sequence[Span], Signature]]
             centroids = speakers.with_strangers(points, anchors[present], limits.SPEAKERS)
         else:
             centroids = speakers.cluster_speakers(points, anchors[present], more)[0]
-        padding = [(0, len(centroids) - present.sum()), (0, 0)]  # A row for each speaker who was found.
+        padding = [(0, len(centroids) - int(present.sum())), (0, 0)]  # A row for each speaker who was found.
         certain = np.where(marked.any(0), np.pad(marked[present], padding), np.nan)
         holding, alone, centroids = follow_speakers(speech, centroids, np.pad(anchors[present], padding), certain)
         absent = _absent(centroids, unit(anchors[present]), marked[present].sum(1) > 0, more is None)

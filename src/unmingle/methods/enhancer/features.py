@@ -82,7 +82,7 @@ def describe(spectra: Array, cells: Grid, past: tuple[Array, RunningMean, Runnin
         logs = log_power(powers, level := levels[sounding].mean(), cells)
         typical = logs[sounding].mean(0)
     features = np.zeros((len(logs), CELLS, FEATURES), np.float32)
-    features[..., 0], features[..., 2] = scaled_level(np.log(DEPTH)), DEPTH**0.2
+    features[..., 0], features[..., 2] = scaled_level(np.log([DEPTH])), DEPTH**0.2
     own = features[:, : len(cells.starts)]
     np.stack(describe_mixture(spectra, before, logs, level, typical, cells), -1, out=own)
     own[..., 3:] *= (1 - DEPTH * np.exp(-logs))[..., None]  # An empty cell has no phase, as one that is missing.

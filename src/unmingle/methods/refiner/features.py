@@ -76,7 +76,7 @@ class Context:
     constant: Array  # (parts, CONSTANT, cells)
 
     @classmethod
-    def of(cls, magnitudes: Array, fits: Array, models: Sequence[Templates], cells: Grid) -> "Context":
+    def of(cls, magnitudes: Array, fits: Array, models: Sequence[Templates], cells: Grid) -> Context:
         """From the mixture's (frames, cells) magnitudes, and the short templates' (parts, frames, cells) fits."""
         powers = np.square(magnitudes)
         loudness = powers.sum(1)

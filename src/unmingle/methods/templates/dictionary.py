@@ -29,7 +29,7 @@ class Dictionary:
     known: int  # The examples cover this many cells.
     profile: Array  # (statistics, cells). Above the known cells it repeats the last of them.
 
-    def extended(self, mixture: Array) -> "Dictionary":
+    def extended(self, mixture: Array) -> Dictionary:
         """Fill in the templates above the examples' bandwidth, from the mixture's mean magnitudes.
 
         Each template keeps the share of the mixture that it has in the top sixth of the known cells.
@@ -41,7 +41,7 @@ class Dictionary:
         above = np.outer(share, mixture[self.known :])
         return replace(self, templates=nmf.unit(np.hstack([self.templates[:, : self.known], above])))
 
-    def untransposed(self) -> "Dictionary":
+    def untransposed(self) -> Dictionary:
         """Without the shifted copies, which makes a fit several times quicker."""
         kept = ~self.transposed
         return replace(self, templates=self.templates[kept], prior=self.prior[kept], transposed=self.transposed[kept])

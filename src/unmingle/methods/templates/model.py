@@ -54,7 +54,7 @@ class Templates:
         """The median magnitude over the mean, where the source is strong: 0.94 for hiss, and about 0.2 for speech."""
         return float(np.average(self.profile[STEADINESS], weights=np.sqrt(self.profile[LEVEL])))
 
-    def played_at(self, rate: int) -> "Templates":
+    def played_at(self, rate: int) -> Templates:
         """The model of the same samples, played at another rate. Every frequency moves in proportion."""
         factor = rate / self.rate
         return replace(

@@ -42,7 +42,7 @@ class Clip(NamedTuple):
     def seconds(self) -> float:
         return len(self.samples) / self.rate
 
-    def at(self, rate: int) -> "Clip":
+    def at(self, rate: int) -> Clip:
         return self if rate == self.rate else Clip(soxr.resample(self.samples, self.rate, rate), rate)
 
     def frames(self) -> Array:

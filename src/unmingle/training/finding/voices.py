@@ -33,7 +33,7 @@ class Note:
     roughness: float  # Jitter of the phase, which turns a whistle into a hiss.
 
     @classmethod
-    def draw(cls, random: Generator, seconds: float, hertz: float) -> "Note":
+    def draw(cls, random: Generator, seconds: float, hertz: float) -> Note:
         contour = np.log(hertz) + random.normal(0, log_uniform(random, 0.02, 0.35), random.integers(2, 6))
         count = random.choice([1, 2, 3, 8]) if hertz > 1800 else random.integers(2, 14)
         harmonics = np.exp(random.normal(0, 0.8, count) - np.arange(count) * random.uniform(0.1, 6 / count))

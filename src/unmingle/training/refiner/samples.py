@@ -74,7 +74,7 @@ def samples_of(mixture: Mixture, random: np.random.Generator) -> Iterator[Sample
         before = spectra[:, [max(start - 1, 0)]]
         changing = describe(spectra[:, now], before, fits[:, now], context, cells)
         sine, cosine = within_frame(spectra[0, now])
-        for part in random.permutation(len(truth))[:2]:
+        for part in random.permutation(len(truth))[:2].tolist():
             samples = np.zeros((frames - 1) * cells.stft.hop, np.float32)
             heard = slice(start * cells.stft.hop, start * cells.stft.hop + len(samples))
             piece, idle = truth[part, heard], unseparated[:, part, heard].mean(1).min()

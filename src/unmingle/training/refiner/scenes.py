@@ -76,7 +76,7 @@ class Scenes:
             nearest = min(others, key=lambda each: float(np.square(_character(each) - _character(source)).sum()))
             yield effects.excerpt(random, nearest.samples, length)
         if kind in recipe.CALLERS and not with_speech and random.random() < recipe.NEW_CALL:
-            calls = synthetic.calls(random, rate, length, lowest_hz=random.choice([150, 1500]))
+            calls = synthetic.calls(random, rate, length, lowest_hz=float(random.choice([150, 1500])))
             yield calls * effects.bursts(random, length, rate) if random.random() < recipe.NEW_CALL_IS_BRIEF else calls
         if kind in recipe.VARIED and with_speech and random.random() < recipe.KNOCKS:
             other = effects.draw(random, recipe.KNOCK_KINDS)

@@ -30,7 +30,7 @@ class Clip:
     top_hz: float
 
     @classmethod
-    def of(cls, kind: str, samples: Array, rate: int) -> "Clip":
+    def of(cls, kind: str, samples: Array, rate: int) -> Clip:
         """Opus decodes at 48 kHz whatever it was made from, so wideband speech is told by its spectrum."""
         cells = grid(rate)
         powers = np.square(cells.magnitudes(cells.stft.analyse(samples[None, : 10 * rate]))).sum(0)

@@ -43,7 +43,7 @@ class Corpus(NamedTuple):
     rooms: list[Array]
 
     @classmethod
-    def read(cls, folder: Path) -> "Corpus":
+    def read(cls, folder: Path) -> Corpus:
         def read(*kinds: str) -> list[Array]:
             paths = [path for kind in kinds for path in sorted((folder / kind).glob("*.wav"))]
             return [soxr.resample(*soundfile.read(path, dtype="int16"), RATE) for path in paths]
