@@ -6,7 +6,7 @@ import numpy as np
 
 from unmingle.dsp.stft import Stft, power
 from unmingle.methods.ica import Basis
-from unmingle.methods.ica.prior import Prior
+from unmingle.methods.ica.prior import PriorCost
 
 LITERAL_STEP_SIZE = 3e-4
 """The paper gives none. This was best on the development split, where 1e-3 diverged."""
@@ -30,22 +30,22 @@ def oracle_wiener(truth: np.ndarray, block: int) -> np.ndarray:
     return stft.synthesise(masks * spectra.sum(axis=0), truth.shape[1])
 
 
-def every_window(basis: Basis, length: int) -> Prior:
-    return Prior(basis.filters, basis.exponents, basis.scales, length=length, hop=1, count=length - basis.taps + 1)
+def every_window(basis: Basis, length: int) -> PriorCost:
+    return PriorCost(basis.filters, basis.exponents, basis.scales, length=length, hop=1, count=length - basis.taps + 1)
 
 
-def tension(prior: Prior, coefficients: np.ndarray, gain: float) -> float:
+def tension(prior: PriorCost, coefficients: np.ndarray, gain: float) -> float:
     """The mean of −φ(s)·s over all coefficients. Eq. 11's ψ is proportional to this times the gain."""
     squares = np.square(coefficients)
     return float(np.mean(prior.weights(squares + TINY, gain) * squares)) * prior.taps / prior.hop
 
 
-def equation_13(priors: Sequence[Prior], coefficients: Sequence[np.ndarray], gains: np.ndarray) -> np.ndarray:
+def equation_13(priors: Sequence[PriorCost], coefficients: Sequence[np.ndarray], gains: np.ndarray) -> np.ndarray:
     roots = np.sqrt([gain * tension(*pair, gain) for *pair, gain in zip(priors, coefficients, gains, strict=True)])
     return (roots / roots.sum()).astype(np.float32)
 
 
-def with_jacobian(priors: Sequence[Prior], coefficients: Sequence[np.ndarray], gains: np.ndarray) -> np.ndarray:
+def with_jacobian(priors: Sequence[PriorCost], coefficients: Sequence[np.ndarray], gains: np.ndarray) -> np.ndarray:
     """A step towards the gains that maximise Eq. 7 with −log λ for each coefficient: there, each tension is 1."""
     triples = zip(priors, coefficients, gains, strict=True)
     return np.float32([gain * tension(prior, s, gain) ** (1 / prior.exponents.mean()) for prior, s, gain in triples])

@@ -185,3 +185,11 @@ with parallel.single_blas():
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
     assert done.stdout == "[set()] 1\n", done.stderr
+
+
+def test_several_jobs_print_the_paths_that_one_prints(folder, command, mixture):
+    for name in "ab":
+        mixture.write(f"takes/{name}.wav")
+    one, two = (command("denoise", "takes", "--fast", "-o", "out", "--overwrite", "--jobs", n).out for n in (1, 2))
+    assert sorted(two.splitlines()) == sorted(one.splitlines())
+    assert str(folder) not in two

@@ -7,7 +7,7 @@ import soxr
 from unmingle.dsp.metrics import energy, ratio_db, snr
 from unmingle.methods import ica
 from unmingle.methods.ica.gains import estimate_shares
-from unmingle.methods.ica.prior import Prior
+from unmingle.methods.ica.prior import PriorCost
 
 RATE = 8000
 KINDS = ("notes", "knocks", "hiss")
@@ -81,7 +81,7 @@ def test_the_gradient_is_equation_8_and_the_slope_of_equation_7():
 
     costs = []
     for i, part in enumerate(parts):
-        prior = Prior(filters[i], exponents[i], scales[i], length=length, hop=1, count=len(starts))
+        prior = PriorCost(filters[i], exponents[i], scales[i], length=length, hop=1, count=len(starts))
         coefficients = prior.analyse(part)
         costs.append(prior.gradient(coefficients, prior.weights(coefficients**2, gains[i])))
     found = taps * (costs[1] - costs[0])
@@ -112,7 +112,7 @@ def test_three_sources_with_different_windows_are_separated(bases):
 )
 def test_bases_serve_other_rates(learned_at, rate):
     truth = sounds(rate=rate)
-    assert worst_snr(truth, separate(truth.sum(axis=0), list(map(learn, KINDS, learned_at, strict=True)), rate)) > 8
+    assert worst_snr(truth, separate(truth.sum(axis=0), list(map(learn, KINDS, learned_at, strict=False)), rate)) > 8
 
 
 def test_the_band_above_the_filters_goes_to_the_source_that_has_it():

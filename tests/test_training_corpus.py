@@ -10,12 +10,14 @@ import pytest
 import scipy.io
 import soundfile
 
+from unmingle.dsp.metrics import snr
 from unmingle.training.corpus import __main__ as corpus
-from unmingle.training.corpus import preparation
+from unmingle.training.corpus import preparation, transport
 from unmingle.training.corpus.origins import Archive, Package, Places, Pool, Repository
 from unmingle.training.corpus.planning import plan
 from unmingle.training.corpus.preparation import Clip
 from unmingle.training.corpus.sources import ALL, COMMON_VOICE, HALF, LIBRISPEECH, SOURCES, Rule, Source
+from unmingle.training.corpus.writing import write
 
 RATE = 16000
 
@@ -140,3 +142,24 @@ def test_the_docs_credit_every_origin():
     page = (Path(__file__).parents[1] / "docs/training-data.md").read_text(encoding="utf-8")
     origins = [source.origin for source in SOURCES if source.origin != Pool()]
     assert [origin.name for origin in origins if f"| `{origin.name}` |" not in page] == []
+
+
+def test_a_corpus_travels_in_small_archives(tmp_path):
+    sounds = {
+        f"speech/a@{index}": Clip(np.sin(np.arange(3 * RATE) * (0.1 + index / 9)) / 9, RATE) for index in range(6)
+    }
+    sounds |= {"song/b": Clip(noise(1, 32_000, 500), 32_000), "rooms/c": Clip(noise(0.1, 48_000), 48_000)}
+    for name, clip in sounds.items():
+        write((tmp_path / "here" / name).parent, Path(name).name, clip)
+    transport.pack(tmp_path / "here", tmp_path / "archives", megabytes=0.06)
+    first, *others = sorted((tmp_path / "archives").iterdir())
+    assert others
+    assert all(each.stat().st_size < 61_000 for each in (first, *others))
+    transport.unpack(first, tmp_path / "there")
+    assert {each.name for each in (tmp_path / "there").iterdir()} == {"speech", "song", "rooms"}
+    for archive in others:
+        transport.unpack(archive, tmp_path / "there")
+    for name, clip in sounds.items():
+        samples, rate = soundfile.read(tmp_path / "there" / f"{name}.wav")
+        assert rate == clip.rate
+        assert snr(clip.samples, samples[: len(clip.samples)]) > (60 if "rooms" in name else 12)

@@ -32,7 +32,7 @@ class Band:
 
     def reaches(self, centres_hz: Array) -> Array:
         """Which of some overlapping bands it touches. Each reaches from the centre below it to the one above."""
-        return (np.append(0, centres_hz[:-1]) < self.high_hz) & (self.low_hz < np.append(centres_hz[1:], np.inf))
+        return (np.r_[0, centres_hz[:-1]] < self.high_hz) & (self.low_hz < np.r_[centres_hz[1:], np.inf])
 
     def within(self, samples: Array, rate: int, stft: Stft) -> Array:
         """What (channels, length) samples hold in this band, to within a bin of `stft`."""

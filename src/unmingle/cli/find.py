@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import unmingle
-from unmingle.cli.options import DEFAULT_BATCH, Batch, SourceWords, Speakers, check_plot, parse_sources, run_job
+from unmingle.cli.options import DEFAULT_BATCH, BatchOptions, SourceWords, Speakers, check_plot, parse_sources, run_job
 from unmingle.cli.terminal import say, tell
 
 
@@ -23,7 +23,7 @@ def find(
     out: Annotated[str | None, Parameter(alias="-o", allow_leading_hyphen=True)] = None,
     format: Literal["audacity", "raven", "textgrid", "rttm", "csv"] | None = None,
     plot: Path | None = None,
-    batch: Batch = DEFAULT_BATCH,
+    batch: BatchOptions = DEFAULT_BATCH,
 ) -> int:
     """List every occurrence of a sound: file, name, start and end in seconds, lowest and highest hertz, and score.
 

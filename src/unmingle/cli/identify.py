@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import unmingle
-from unmingle.cli.options import DEFAULT_BATCH, Batch, run_job
+from unmingle.cli.options import DEFAULT_BATCH, BatchOptions, run_job
 from unmingle.cli.terminal import say
 
 
@@ -18,7 +18,7 @@ def identify(
     library: Path,
     json: bool = False,
     out: Annotated[str | None, Parameter(alias="-o")] = None,
-    batch: Batch = DEFAULT_BATCH,
+    batch: BatchOptions = DEFAULT_BATCH,
 ) -> int:
     """Tell which of a library's sources are in each recording, how surely, and how loud.
 

@@ -51,7 +51,7 @@ class Encoding:
 
 @Parameter(name="*", group="Many files")
 @dataclass(frozen=True)
-class Batch:
+class BatchOptions:
     overwrite: Overwrite = False
     resume: bool = False
     """Skip files that are already done with the same models and settings."""
@@ -61,7 +61,7 @@ class Batch:
     """The address of a Dask scheduler whose workers see the same files."""
 
 
-DEFAULT_ENCODING, DEFAULT_BATCH = Encoding(), Batch()
+DEFAULT_ENCODING, DEFAULT_BATCH = Encoding(), BatchOptions()
 
 
 def refuse_options(kind: object, value: object) -> None:
@@ -91,7 +91,7 @@ def parse_source(word: str) -> tuple[str | None, Path | unmingle.Span]:
     raise unmingle.UnmingleError(f"{text or word} is neither a file, a folder, nor a time range such as 0:03-0:08")
 
 
-def check_plot(plot: Path | None, inputs: Sequence[Path], batch: Batch) -> None:
+def check_plot(plot: Path | None, inputs: Sequence[Path], batch: BatchOptions) -> None:
     if plot:
         if len(inputs) > 1 or inputs[0].is_dir():
             raise unmingle.UnmingleError("--plot draws one recording; give one file")
@@ -104,7 +104,7 @@ def run_job(
     out: str | None,
     report: Callable[[Path, Any], None],
     title: str,
-    batch: Batch,
+    batch: BatchOptions,
     encoding: Encoding = DEFAULT_ENCODING,
 ) -> int:
     """Report each file's result as it comes and the failures at the end, and return the exit status."""

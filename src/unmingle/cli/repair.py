@@ -11,7 +11,7 @@ import unmingle
 from unmingle.cli.options import (
     DEFAULT_BATCH,
     DEFAULT_ENCODING,
-    Batch,
+    BatchOptions,
     Encoding,
     MethodName,
     Out,
@@ -46,7 +46,7 @@ def declip(
     method: Method = None,
     plot: Plot = None,
     encoding: Encoding = DEFAULT_ENCODING,
-    batch: Batch = DEFAULT_BATCH,
+    batch: BatchOptions = DEFAULT_BATCH,
 ) -> int:
     """Restore clipped peaks, and print each channel's clipping levels.
 
@@ -80,7 +80,7 @@ def inpaint(
     method: Method = None,
     plot: Plot = None,
     encoding: Encoding = DEFAULT_ENCODING,
-    batch: Batch = DEFAULT_BATCH,
+    batch: BatchOptions = DEFAULT_BATCH,
 ) -> int:
     """Fill dropouts, clicks or marked gaps of up to 0.2 s, and print each one.
 
@@ -118,7 +118,7 @@ def _run(
     report: Callable[[unmingle.Repair], None],
     title: str,
     plot: Path | None,
-    batch: Batch,
+    batch: BatchOptions,
     encoding: Encoding,
 ) -> int:
     check_plot(plot, inputs, batch)

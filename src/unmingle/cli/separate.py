@@ -9,7 +9,7 @@ import unmingle
 from unmingle.cli.options import (
     DEFAULT_BATCH,
     DEFAULT_ENCODING,
-    Batch,
+    BatchOptions,
     Encoding,
     Fast,
     MethodName,
@@ -67,7 +67,7 @@ def separate(
     library: Path | None = None,
     plot: Path | None = None,
     encoding: Encoding = DEFAULT_ENCODING,
-    batch: Batch = DEFAULT_BATCH,
+    batch: BatchOptions = DEFAULT_BATCH,
 ) -> int:
     """Split recordings into one part per source, and print each part's level against the mixture.
 
@@ -121,7 +121,7 @@ def denoise(
     fast: Fast = False,
     tuned: TunedFile = None,
     encoding: Encoding = DEFAULT_ENCODING,
-    batch: Batch = DEFAULT_BATCH,
+    batch: BatchOptions = DEFAULT_BATCH,
 ) -> int:
     """Remove the noise from recordings. Speech and music stay, and so do birds where there is neither.
 

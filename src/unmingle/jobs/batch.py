@@ -108,7 +108,9 @@ def batch[Result](
     if executor is None and min(jobs, len(tasks)) == 1:
         shares = portions(progress, len(tasks))
         return (_attempt(job, task, share) for task, share in zip(tasks, shares, strict=True))
-    return _run_on(job, tasks, executor, progress) if executor else _run_in_processes(job, tasks, jobs, progress)
+    if executor:
+        return _run_on(job, tasks, executor, progress, elsewhere=True)
+    return _run_in_processes(job, tasks, jobs, progress)
 
 
 def _by_folder(files: Sequence[Path]) -> defaultdict[Path, list[Path]]:
@@ -184,7 +186,7 @@ def _run_in_processes[Result](
     unfinished = {task.file: task.destination.paths for task in tasks if task.destination}
     try:
         with processes(min(jobs, len(tasks))) as pool:
-            for outcome in _run_on(job, tasks, pool, progress):
+            for outcome in _run_on(job, tasks, pool, progress, elsewhere=False):
                 if not outcome.error:
                     unfinished.pop(outcome.file, None)
                 yield outcome
@@ -195,15 +197,15 @@ def _run_in_processes[Result](
 
 
 def _run_on[Result](
-    job: Job[Result], tasks: list[_Task], executor: Executor, progress: Progress
+    job: Job[Result], tasks: list[_Task], executor: Executor, progress: Progress, *, elsewhere: bool
 ) -> Iterator[Outcome[Result]]:
-    """Run the tasks on an executor, and give their outcomes in the order in which they finish."""
+    """Give the tasks' outcomes in the order in which they finish. Workers `elsewhere` have another working folder."""
     waiting, running = iter(tasks), dict[Future[Outcome[Result]], _Task]()
     finished = SimpleQueue[Future[Outcome[Result]]]()
     try:
         for count in range(1, len(tasks) + 1):
             for task in islice(waiting, IN_FLIGHT - len(running)):
-                running[future := _submit(executor, job, task)] = task
+                running[future := _submit(executor, job, _absolute(task) if elsewhere else task)] = task
                 future.add_done_callback(finished.put)
             file = running.pop(future := finished.get()).file
             try:
@@ -219,13 +221,14 @@ def _run_on[Result](
             future.cancel()
 
 
-def _submit[Result](executor: Executor, job: Job[Result], task: _Task) -> Future[Outcome[Result]]:
-    """Submit a task with its paths made absolute, since a worker may have another working folder."""
+def _absolute(task: _Task) -> _Task:
     destination = task.destination and replace(task.destination, paths=[p.absolute() for p in task.destination.paths])
+    return replace(task, file=task.file.absolute(), destination=destination)
+
+
+def _submit[Result](executor: Executor, job: Job[Result], task: _Task) -> Future[Outcome[Result]]:
     try:
-        return executor.submit(
-            _attempt_on_one_core, job, replace(task, file=task.file.absolute(), destination=destination)
-        )
+        return executor.submit(_attempt_on_one_core, job, task)
     except Exception as error:  # The executor has broken down. Dask's errors for that have no narrower class.
         (failed := Future[Outcome[Result]]()).set_exception(error)
         return failed

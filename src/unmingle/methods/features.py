@@ -1,11 +1,11 @@
-"""What both networks see of a mixture.
+"""What the refiner and the blind networks see of a mixture.
 
 Every feature is a ratio, so the level of the mixture does not matter, and is pooled over the channels. Each is then
 shifted and scaled to lie mostly between -2 and 2. The weights were trained on these very numbers, in this order: a
 change to either needs new training, and breaks the tuned files that users have saved.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -57,12 +57,12 @@ def log_power(powers: Array, level: float | Array, cells: Grid) -> Array:
     return np.log(powers / (level * cells.widths).astype(np.float32) + DEPTH)
 
 
-def scaled_level(logs: Array) -> Array:
-    """Most cells lie well under the mean, so 21 dB under it becomes 0. One unit is 17 dB."""
+def scaled_level(logs: Any) -> Any:
+    """Most cells lie well under the mean, so 21 dB under it becomes 0. One unit is 17 dB. It takes tensors too."""
     return logs / 4 + 1.2
 
 
-def scaled_contrast(logs: Array) -> Array:
+def scaled_contrast(logs: Any) -> Any:
     """Differences between levels are centred already, and about half as wide. One unit is 9 dB."""
     return logs / 2
 

@@ -62,7 +62,7 @@ def _search(clips: Sequence[Array], recording: Recording) -> list[int | None]:
     for count, piece in enumerate(pieces(recording.blocks(), SEARCH, PROBE)):
         samples = _levelled(piece.mean(0))
         spectrum = np.fft.rfft(samples, SEARCH)
-        sums, squares = (np.cumsum(np.append(0, each), dtype=np.float64) for each in (samples, np.square(samples)))
+        sums, squares = (np.cumulative_sum(each, dtype=float, include_initial=True) for each in (samples, samples**2))
         for index, (offset, size, probe) in enumerate(probes):
             if len(samples) >= size:
                 energies = squares[size:] - squares[:-size] - np.square(sums[size:] - sums[:-size]) / size

@@ -16,7 +16,8 @@ from unmingle.io.spans import Span
 from unmingle.methods import method_named
 from unmingle.methods.refiner.runtime import Refiner
 from unmingle.models.model import Model
-from unmingle.progress import Progress
+from unmingle.progress import Progress, portion
+from unmingle.scene import speech
 
 PAUSE_S = 0.3  # A shorter one does not end a speaker's turn.
 
@@ -66,9 +67,9 @@ class Scene:
             start = next(starts)
             sounding = np.flatnonzero(activity.may_sound(start, start + chunk.shape[1]) if activity else np.ones(rows))
             parts = np.zeros((rows, *chunk.shape), np.float32)
-            if method and len(sounding) > 1:
-                known = [priors[row] for row in sounding if row < len(priors)]
-                parts[sounding] = method.separate(chunk, recording.rate, known, self.free, refiner, share)
+            if len(sounding) > 1:
+                known = [models[row] for row in sounding if row < len(models)]
+                parts[sounding] = separate_chunk(chunk, recording.rate, known, self.free, refiner, share)
             else:
                 parts[sounding[0] if len(sounding) else 0] = chunk
             for part, model in zip(parts, models, strict=False):
@@ -83,3 +84,15 @@ class Scene:
             return np.concatenate([parts[: len(self.models)], parts[len(self.models) :].sum(0, keepdims=True)])
 
         return in_chunks(recording, length, process, progress)
+
+
+def separate_chunk(
+    chunk: Array, rate: int, models: Sequence[Model], rest: bool, refiner: Refiner | None, progress: Progress
+) -> Array:
+    """(channels, length) samples as (parts, channels, length). Without a `refiner`, no network is used at all."""
+    method, priors = method_named(models[0].method), [model.prior for model in models]
+    parts = method.separate(chunk, rate, priors, rest, refiner, portion(progress, 0, 0.7) if refiner else progress)
+    if refiner and method.pace(priors) == 1:
+        voices = [model.voice if model.voice and model.voice.is_current else None for model in models]
+        speech.reconsider(parts, rate, voices + [None] * rest, rest)
+    return parts

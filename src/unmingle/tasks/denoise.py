@@ -23,13 +23,13 @@ from unmingle.jobs.job import Job, deliver, paths_among
 from unmingle.jobs.sources import Cast, Source, learn_clips
 from unmingle.log import note
 from unmingle.methods import DEFAULT
-from unmingle.methods.default import METHOD
-from unmingle.methods.enhancer.enhancement import Enhancement, has_speech_or_music
-from unmingle.methods.enhancer.runtime import FULL_RATE, LOWEST_RATE, require_rate
+from unmingle.methods.blind.enhancement import Enhancement, has_speech_or_music
+from unmingle.methods.blind.runtime import FULL_RATE, LOWEST_RATE, require_rate
 from unmingle.methods.protocol import Clips
 from unmingle.models.model import Model
 from unmingle.models.tuned import Tuned, choose_refiner
 from unmingle.progress import Progress, ignore_progress
+from unmingle.scene.separation import separate_chunk
 
 MOST_STRETCHES = 8  # Of a long recording, from half this many chunks to this many are surveyed.
 
@@ -93,7 +93,7 @@ class Denoiser(Job[Audio | Path]):
         rate = recording.rate
 
         def like(model: Model, chunk: Array, share: Progress) -> Array:
-            return METHOD.separate(chunk, rate, [model.prior], True, self.refiner, share)[0]
+            return separate_chunk(chunk, rate, [model], True, self.refiner, share)[0]
 
         def like_the_pauses(model: Model, chunk: Array, share: Progress) -> Array:
             return capped(like(model, chunk, share), chunk, rate)

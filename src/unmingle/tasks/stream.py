@@ -15,10 +15,10 @@ from unmingle.dsp.grid import Grid, grid
 from unmingle.errors import UnmingleError
 from unmingle.io.paths import PathLike
 from unmingle.jobs.sources import Cast, Sources
+from unmingle.methods.blind.features import blind_grid
+from unmingle.methods.blind.live import PARTS, LiveEnhancement
+from unmingle.methods.blind.runtime import require_rate
 from unmingle.methods.default import offset_shares
-from unmingle.methods.enhancer.features import enhancer_grid
-from unmingle.methods.enhancer.live import PARTS, LiveEnhancement
-from unmingle.methods.enhancer.runtime import require_rate
 from unmingle.methods.refiner.live import LiveSeparation
 from unmingle.models.tuned import Tuned, choose_refiner
 
@@ -63,7 +63,7 @@ class Stream:
                 raise UnmingleError("--rest, --fast and --tuned are for a stream with sources; give one with --source")
             require_rate(self.rate, "a stream with no source")
             self.names, self._rest = list(PARTS), True
-            self._cells, self._start = enhancer_grid(self.rate), LiveEnhancement
+            self._cells, self._start = blind_grid(self.rate), LiveEnhancement
         else:
             cast = Cast(models)
             cast.algorithm.require("live")

@@ -6,12 +6,15 @@ import cyclopts
 
 from unmingle.audio import Audio
 from unmingle.dsp import parallel
+from unmingle.dsp.arrays import ceil_div
 from unmingle.io.decoding import audio_files
 from unmingle.training.refiner.export import export, export_generic
 from unmingle.training.refiner.pretraining import pretrain
 from unmingle.training.refiner.sources import Clip
 
 SHORTEST_S = 6  # A source must give both examples and a stretch to mix, so a shorter file is left out.
+LONGEST_S = 120  # All files are held in memory, so only so much of each is used.
+GENERIC_VOICES = 300
 
 
 def main(
@@ -21,6 +24,7 @@ def main(
     validation: Path | None = None,
     minutes: float = 120,
     from_shipped: bool = False,
+    learning_rate: float = 1.5e-3,
     threads: int = 2,
     workers: int = 1,
     size: int = 3,
@@ -39,6 +43,8 @@ def main(
         The time to train for, counting earlier runs.
     from_shipped
         Start from the package's weights, in place of random ones.
+    learning_rate
+        At its highest.
     threads
         Batches in each step, computed side by side. Use 1 on a GPU.
     workers
@@ -48,7 +54,8 @@ def main(
     """
     clips = _clips_in(sources)
     out.mkdir(parents=True, exist_ok=True)
-    export_generic([each for each in clips if each.kind == "speech"], out)
+    voices = [each for each in clips if each.kind == "speech"]
+    export_generic(voices[:: ceil_div(len(voices), GENERIC_VOICES)], out)
     export(
         pretrain(
             clips,
@@ -56,6 +63,7 @@ def main(
             held_out=_clips_in(validation) if validation else [],
             fresh=not from_shipped,
             minutes=minutes,
+            learning_rate=learning_rate,
             threads=threads,
             workers=workers,
             size=size,
@@ -73,7 +81,7 @@ def _clips_in(folder: Path) -> list[Clip]:
 def _read(kind: str, path: Path) -> Clip:
     audio = Audio.read(path)
     samples = audio.samples if audio.channels == 1 else audio.samples[:, 0]
-    return Clip.of(kind, samples, audio.rate)
+    return Clip.of(kind, samples[: LONGEST_S * audio.rate].copy(), audio.rate)
 
 
 if __name__ == "__main__":

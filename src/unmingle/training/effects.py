@@ -80,9 +80,21 @@ def brighten(random: Random, samples: Array, rate: int, top_hz: float) -> Array:
 
 def low_pass(samples: Array, rate: int, top_hz: float) -> Array:
     """(..., length) samples with nothing above `top_hz`, as a resampler or a codec leaves them."""
-    spectrum = scipy.fft.rfft(samples)
+    size = scipy.fft.next_fast_len(samples.shape[-1], real=True)
+    spectrum = scipy.fft.rfft(samples, size)
     spectrum *= np.clip(20 * (1 - np.linspace(0, rate / 2 / top_hz, spectrum.shape[-1], dtype=np.float32)), 0, 1)
-    return scipy.fft.irfft(spectrum, samples.shape[-1])
+    return scipy.fft.irfft(spectrum, size)[..., : samples.shape[-1]]
+
+
+def matched(samples: Array, other: Array, rate: int) -> Array:
+    """The `samples` at their own level, but with the mean spectrum of the `other`, to within a few hundred hertz."""
+    size = scipy.fft.next_fast_len(len(samples), real=True)
+    spectra = scipy.fft.rfft([samples, other], size)
+    edges = np.arange(0, spectra.shape[1], 300 * size // rate)
+    own, wanted = np.add.reduceat(power(spectra), edges, axis=1) + 1e-12
+    gains = np.sqrt(wanted / wanted.sum() * own.sum() / own).clip(0.1, 10)
+    curve = np.interp(np.arange(spectra.shape[1]), edges + edges[1] / 2, gains).astype(np.float32)
+    return scipy.fft.irfft(spectra[0] * curve, size)[: len(samples)]
 
 
 def steadied(random: Random, samples: Array, rate: int) -> Array:

@@ -1,4 +1,4 @@
-"""What the refiner and the enhancer are both built from."""
+"""What the refiner and the blind networks are built from."""
 
 import torch
 from torch import Tensor, nn
@@ -30,4 +30,4 @@ class AlongTime(nn.Module):
 def mixed_precision(device: torch.device) -> torch.autocast:
     """Compute in bfloat16 where the hardware has it, which is several times faster."""
     is_fast = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=is_fast)
+    return torch.autocast(device.type, torch.bfloat16, enabled=is_fast, cache_enabled=False)

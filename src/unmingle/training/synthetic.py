@@ -137,7 +137,7 @@ def tones(random: Random, rate: int, length: int) -> Array:
 def _harmonics(cycles_per_sample: Array, partials: Array) -> Array:
     partials = partials[: max(int(0.48 / cycles_per_sample.max()), 1)]
     phases = np.exp(1j * np.arange(len(partials)) ** 2)
-    period = np.fft.irfft(np.append(0, partials * phases), 16384)
+    period = np.fft.irfft(np.r_[0, partials * phases], 16384)
     return period[(np.cumsum(cycles_per_sample) * 16384).astype(np.int64) % 16384] * 8192
 
 

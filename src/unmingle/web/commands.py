@@ -7,7 +7,7 @@ from pathlib import PurePath
 import unmingle
 from unmingle.web.names import file_stem, fingerprinted
 from unmingle.web.project import Opened
-from unmingle.web.repairs import Repair, Take
+from unmingle.web.repairs import RepairStep, Take
 from unmingle.web.separation import Separation, library_names
 from unmingle.web.work import TIME_DECIMALS, File, Mark, Work
 
@@ -44,7 +44,7 @@ def script_of(opened: Opened) -> Script:
     return script
 
 
-def gaps_file(take: Take, repair: Repair) -> str:
+def gaps_file(take: Take, repair: RepairStep) -> str:
     return fingerprinted(f"{take.stem}-gaps", repair.gaps) + ".txt"
 
 
@@ -56,7 +56,7 @@ def _recording_word(take: Take) -> str:
     return f"./{file.name}" if file.name.startswith("-") else file.name
 
 
-def _repair_options(script: Script, take: Take, repair: Repair) -> list[str]:
+def _repair_options(script: Script, take: Take, repair: RepairStep) -> list[str]:
     if not repair.gaps:
         return []
     script.labels[name := gaps_file(take, repair)] = list(repair.gaps)

@@ -17,7 +17,7 @@ DRAWING_SHARE = 0.05  # Of a repair's progress bar.
 
 
 @dataclass(frozen=True)
-class Repair:
+class RepairStep:
     task: str  # The name of the command.
     gaps: tuple[unmingle.Span, ...] = ()
 
@@ -32,13 +32,13 @@ class Repair:
         return bool(damage) and all(each.restored for each in damage)
 
 
-def repairs_of(work: Work) -> tuple[Repair, ...]:
+def repairs_of(work: Work) -> tuple[RepairStep, ...]:
     """In the order in which they are made: clipping can be recognised only in samples that nothing has touched."""
     gaps = tuple(sorted({gap.span(GAP_LABEL) for gap in work.gaps.values()}))
     wanted = {
-        Repair("declip"): work.is_on("declip"),
-        Repair("inpaint", gaps): bool(gaps),
-        Repair("denoise"): work.is_on("denoise"),
+        RepairStep("declip"): work.is_on("declip"),
+        RepairStep("inpaint", gaps): bool(gaps),
+        RepairStep("denoise"): work.is_on("denoise"),
     }
     return tuple(repair for repair, is_wanted in wanted.items() if is_wanted)
 
@@ -48,7 +48,7 @@ class Take:
     """`tracks` holds the original, and then the recording after each of the repairs."""
 
     tracks: tuple[Track, ...]
-    repairs: tuple[Repair, ...] = ()
+    repairs: tuple[RepairStep, ...] = ()
 
     @property
     def original(self) -> Track:
@@ -67,7 +67,7 @@ class Take:
         return PurePath(self.name).stem
 
     def repaired(
-        self, wanted: Sequence[Repair], workspace: Workspace, worker: Worker, on_trial: Container[Repair] = ()
+        self, wanted: Sequence[RepairStep], workspace: Workspace, worker: Worker, on_trial: Container[RepairStep] = ()
     ) -> Take:
         """The take with just the `wanted` repairs. If one that is `on_trial` is of no use, the job ends."""
         kept = 0

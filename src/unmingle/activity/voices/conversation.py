@@ -10,8 +10,9 @@ import numpy as np
 
 from unmingle.activity.voices.encoder import Speech
 from unmingle.activity.voices.fingerprints import discriminate
-from unmingle.dsp.arrays import Array, ceil_div
+from unmingle.dsp.arrays import Array
 from unmingle.dsp.kmeans import unit
+from unmingle.dsp.markov import forward_backward
 from unmingle.dsp.smoothing import moving_mean
 
 VOICE_TRUST = 0.25  # The weight of one frame's embedding. Its neighbours heard nearly the same sound.
@@ -61,7 +62,7 @@ def follow_speakers(speech: Speech, centroids: Array, anchors: Array, certain: A
         of_pairs = who[:, pairs].max(2) - WEAKER * np.ptp(who[:, pairs], axis=2)
         logs = np.hstack([who, of_pairs]) + how_many - AGAINST_MARKS * contradictions
         likelihoods = np.exp(logs - logs.max(1, keepdims=True), dtype=np.float32)
-        posteriors = _forward_backward(likelihoods, _transitions(members), speech.counts[:, 0])
+        posteriors = forward_backward(likelihoods, _transitions(members), speech.counts[:, 0])
         own = posteriors[:, :count].T * speech.counts[:, 1]
         centroids = unit(speech.sums(own) + anchors + 1e-3 * centroids)
     return (posteriors @ members).T, posteriors[:, :count].T, centroids
@@ -73,30 +74,3 @@ def _transitions(members: Array) -> Array:
     kinds = [changes == 1, changes == 2, changes > 2]  # By how many people start or stop.
     moves = np.array([np.select(kinds, [CHANGE, swap, LEAP]) for swap in (SWAP, IN_PAUSE)]) / others
     return (moves + np.eye(len(members)) * (1 - moves.sum(2, keepdims=True))).astype(np.float32)
-
-
-def _forward_backward(
-    likelihoods: Array, transitions: Array, pauses: Array, length: int = 200, margin: int = 100
-) -> Array:
-    """The posterior of each state in each frame. Pieces that overlap by `margin` frames are taken side by side.
-
-    The step into a frame blends the two symmetric `transitions` by the probability that the frame is a pause.
-    """
-    frames, pieces = len(likelihoods), ceil_div(len(likelihoods), length)
-    padding = margin, pieces * length - frames + margin
-    places = np.arange(length + 2 * margin)[:, None] + length * np.arange(pieces)
-    steps = np.pad(likelihoods, [padding, (0, 0)], constant_values=1)[places] + 1e-20
-    blends, speaking, more = np.pad(pauses, padding)[places, None], transitions[0], transitions[1] - transitions[0]
-
-    def moved(weights: Array, step: int) -> Array:
-        weights = weights @ speaking + blends[step] * (weights @ more)
-        return weights / weights.sum(1, keepdims=True)
-
-    posteriors, onward, backward = np.ones_like(steps), np.ones_like(steps[0]), np.ones_like(steps[0])
-    for step in range(len(steps)):
-        onward = moved(onward, step) * steps[step]
-        posteriors[step] *= onward
-        posteriors[-1 - step] *= backward
-        backward = moved(backward * steps[-1 - step], -1 - step)
-    posteriors = posteriors[margin:-margin].swapaxes(0, 1).reshape(-1, likelihoods.shape[1])[:frames]
-    return posteriors / posteriors.sum(1, keepdims=True)

@@ -78,16 +78,15 @@ class Speech:
 
 def encode(blocks: Iterable[Array], rate: int) -> Speech:
     """Run the encoder over (channels, length) blocks. The channels' powers are added, so that none cancels another."""
-    session = _session()
+    _session()  # Before the threads, so that they do not each start one.
 
     def of_piece(samples: Array) -> list[Array]:
         samples = samples - samples.mean(1, keepdims=True)
         samples = np.pad(samples / (np.abs(samples).max() or 1), [(0, 0), (0, -samples.shape[1] % HOP)])
         powers = band_powers(samples).sum(0)[:-1]
-        embeddings, logits = session.run(features=features(powers[None]))
-        odds = np.exp(logits[0] - logits[0].max(1, keepdims=True))
+        embeddings, counts = embed(powers)
         loudness, prints = np.sqrt(powers[1::STRIDE, LEVEL_BANDS].sum(1)), fingerprints(samples, HOP, powers[1::STRIDE])
-        return [embeddings[0].astype(np.float16), odds / odds.sum(1, keepdims=True), loudness, prints]
+        return [embeddings.astype(np.float16), counts, loudness, prints]
 
     waiting = pieces(_resampled(blocks, rate), (PIECE + 2 * MARGIN) * HOP, 2 * MARGIN * HOP)
     found: list[list[Array]] = []
@@ -96,6 +95,13 @@ def encode(blocks: Iterable[Array], rate: int) -> Speech:
     kept = [slice(MARGIN if index else 0, -MARGIN if index < len(found) - 1 else None) for index in range(len(found))]
     trimmed = [[field[frames] for field in piece] for piece, frames in zip(found, kept, strict=True)]
     return Speech(*map(np.concatenate, zip(*trimmed, strict=True)))
+
+
+def embed(powers: Array) -> tuple[Array, Array]:
+    """The `Speech.embeddings` and `Speech.counts` of an even number of spectra, as (spectra, BANDS) powers."""
+    embeddings, logits = _session().run(features=features(powers[None]))
+    odds = np.exp(logits[0] - logits[0].max(1, keepdims=True))
+    return embeddings[0], odds / odds.sum(1, keepdims=True)
 
 
 @cache

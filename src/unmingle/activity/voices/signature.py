@@ -52,6 +52,12 @@ def signature_of(clips: Sequence[Array], rate: int, least_share: float = SURELY_
     return Signature(unit(speech.sums(speech.counts[None, :, 1])[0]), encoder.version())
 
 
+def is_mostly_speech(samples: Array, rate: int) -> bool:
+    """Whether, at a glance, somebody speaks in the loud moments of (channels, length) samples."""
+    speech = encoder.encode([_middles(samples[samples.var(1).argmax()], int(GLANCE_S * rate))[None]], rate)
+    return bool(np.average(speech.present, weights=speech.loudness + 1e-12) > LIKELY_SPEECH)
+
+
 def _middles(samples: Array, length: int) -> Array:
     """About `length` of the samples, taken from the middle of each third of them."""
     thirds = np.array_split(samples, 3)

@@ -10,7 +10,7 @@ from unmingle.dsp.arrays import Array
 from unmingle.dsp.stft import Stft, power
 from unmingle.methods.ica.bands import filters_at, power_below
 from unmingle.methods.ica.basis import Basis
-from unmingle.methods.ica.prior import Prior
+from unmingle.methods.ica.prior import PriorCost
 from unmingle.progress import Progress, ignore_progress
 
 STEPS = 20
@@ -30,7 +30,7 @@ class PartState:
         filters, kept = filters_at(basis, rate)
         taps, frames = len(kept), stft.count(len(mixture))
         hop = min(2 ** int(np.log2(max(taps / OVERLAP, 1))), stft.hop)
-        self.prior = Prior(
+        self.prior = PriorCost(
             filters,
             basis.exponents[kept],
             basis.scales[kept],

@@ -8,7 +8,7 @@ from unmingle.dsp.stft import Stft
 from unmingle.methods.ica import density
 
 
-class Prior:
+class PriorCost:
     """The cost −log p(z) = Σₜ Σₖ |wₖ·zᵗ / (λαₖ)|^qₖ · hop / N of a part z of `length` samples.
 
     There are `count` windows, one every `hop` samples, the first starting `lead` samples before the part. The factor

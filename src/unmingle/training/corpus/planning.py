@@ -14,7 +14,7 @@ SPEAKER_ID_LENGTH = 16  # Common Voice's own are 128 digits long.
 
 
 @dataclass
-class Recording:
+class Entry:
     """One speaker, sound, piece or room."""
 
     name: str
@@ -24,9 +24,9 @@ class Recording:
     files: list[tuple[Origin, str]] = field(default_factory=list)
 
 
-def plan(sources: Iterable[Source], places: Places) -> list[Recording]:
+def plan(sources: Iterable[Source], places: Places) -> list[Entry]:
     """The recordings that the sources hold. One that is in several sources goes where the first of them puts it."""
-    recordings: dict[tuple[Kind, str], Recording] = {}
+    recordings: dict[tuple[Kind, str], Entry] = {}
     for source in sources:
         paths = source.origin.paths(places)
         speakers = _speakers(source, paths, places)
@@ -40,7 +40,7 @@ def plan(sources: Iterable[Source], places: Places) -> list[Recording]:
             anonymous = source.speaker_tables is not None and label == match["name"]
             split = "validation" if not anonymous and _lot(name) < rule.held_out else "train"
             if name not in BENCHMARK_SPEAKERS:
-                recording = recordings.setdefault((rule.kind, name), Recording(name, rule.kind, split, anonymous))
+                recording = recordings.setdefault((rule.kind, name), Entry(name, rule.kind, split, anonymous))
                 recording.files.append((source.origin, path))
     return list(recordings.values())
 

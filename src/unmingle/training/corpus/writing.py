@@ -8,37 +8,37 @@ import soundfile
 
 from unmingle.training.corpus import preparation
 from unmingle.training.corpus.origins import Places
-from unmingle.training.corpus.planning import Recording
+from unmingle.training.corpus.planning import Entry
 from unmingle.training.corpus.preparation import Clip
 
 
-class Folder(NamedTuple):
+class Selection(NamedTuple):
     name: str
     select: Callable[[Clip], Clip | None]
     least_s: float  # A recording with less is not written.
     most_s: float  # Of one source. More would add little variety, and all of it is held in memory.
 
 
-KNOWN_SPEAKERS = Folder("speech", preparation.speech_of, 1, 150)
+KNOWN_SPEAKERS = Selection("speech", preparation.speech_of, 1, 600)
 FOLDERS = {
-    "speech": [KNOWN_SPEAKERS, Folder("clean-speech", preparation.clean_speech_of, 1, 1200)],
-    "music": [Folder("music", preparation.sound_of, 1, 60)],
-    "song": [Folder("song", preparation.sound_of, 1, 60)],
-    "noise": [Folder("noise", preparation.sound_of, 0.25, 300)],
-    "nature": [Folder("nature", preparation.sound_of, 0.25, 300)],
+    "speech": [KNOWN_SPEAKERS, Selection("clean-speech", preparation.clean_speech_of, 1, 1200)],
+    "music": [Selection("music", preparation.sound_of, 1, 60)],
+    "song": [Selection("song", preparation.sound_of, 1, 60)],
+    "noise": [Selection("noise", preparation.sound_of, 0.25, 300)],
+    "nature": [Selection("nature", preparation.sound_of, 0.25, 300)],
 }
 
 
-def gather(recording: Recording, places: Places, out: Path) -> None:
+def gather(recording: Entry, places: Places, out: Path) -> None:
     """Write a recording into each folder that it is good enough for."""
     contents = (origin.read(places, path) for origin, path in recording.files)
     if recording.kind == "rooms":
-        _write(out / recording.split / "rooms", recording.name, preparation.room_response(next(contents)))
+        write(out / recording.split / "rooms", recording.name, preparation.room_response(next(contents)))
         return
     folders = [each for each in FOLDERS[recording.kind] if not (recording.anonymous and each is KNOWN_SPEAKERS)]
-    kept: dict[Folder, list[Clip]] = {folder: [] for folder in folders}
+    kept: dict[Selection, list[Clip]] = {folder: [] for folder in folders}
 
-    def seconds(folder: Folder) -> float:
+    def seconds(folder: Selection) -> float:
         return sum(clip.seconds for clip in kept[folder])
 
     for content in contents:
@@ -51,10 +51,10 @@ def gather(recording: Recording, places: Places, out: Path) -> None:
                 kept[folder].append(selected)
     for folder in folders:
         if seconds(folder) >= folder.least_s:
-            _write(out / recording.split / folder.name, recording.name, preparation.joined(kept[folder]))
+            write(out / recording.split / folder.name, recording.name, preparation.joined(kept[folder]))
 
 
-def _write(folder: Path, name: str, clip: Clip) -> None:
+def write(folder: Path, name: str, clip: Clip) -> None:
     """A training run that reads the folder meanwhile never sees half a file."""
     folder.mkdir(parents=True, exist_ok=True)
     unfinished = folder / f"{name}.part"

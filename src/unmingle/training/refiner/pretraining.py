@@ -17,7 +17,6 @@ from unmingle.training.refiner.validation import Validation
 from unmingle.training.soap import Soap
 from unmingle.training.trainer import Trainer
 
-LEARNING_RATE = 1.5e-3
 COOLING = 0.8  # The share of the time over which the learning rate falls to nothing.
 SHUFFLED = 24  # Samples that wait, so that a batch draws on many mixtures.
 
@@ -40,6 +39,7 @@ def pretrain(
     held_out: list[Clip],
     fresh: bool = True,
     minutes: float,
+    learning_rate: float,
     threads: int,
     workers: int,
     size: int,
@@ -53,4 +53,6 @@ def pretrain(
     trainer.resume(checkpoint)
     dataset = MixtureDataset(clips, size, seed=2 * trainer.steps + (not fresh))
     validation = Validation(held_out) if held_out else None
-    return trainer.run(dataset, workers, checkpoint, minutes, LEARNING_RATE, COOLING, validation)
+    if validation:
+        print("At the start", validation(trainer.average), flush=True)
+    return trainer.run(dataset, workers, checkpoint, minutes, learning_rate, COOLING, validation)

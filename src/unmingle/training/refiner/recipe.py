@@ -30,36 +30,34 @@ class Scene(NamedTuple):
     sources: list[Kinds]
 
 
-SPEECH, MUSIC, NOISE, NOTES = {"speech": 1}, {"music": 1}, {"noise": 1}, {"notes": 1}
+SPEECH, MUSIC, NOISE = {"speech": 1}, {"music": 1}, {"noise": 1}
+INSTRUMENTS = {"music": 1, "notes": 1}
 BACKGROUND = {"noise": 1, "steady": 1}
-DISTURBANCE = {"babble": 1, "steady": 1, "clatter": 2, "calls": 1, "barks": 1}
-DISTURBANCE_OR_MUSIC = {"babble": 1, "steady": 1, "music": 1, "clatter": 2, "calls": 1, "barks": 2}
-FIELD_SOUND = {"calls": 4, "barks": 2, "pulses": 1, "noise": 1, "notes": 1}
-ANYTHING_BUT_SPEECH = {"music": 1, "notes": 1, "calls": 3, "barks": 1, "clatter": 1, "noise": 1, "pulses": 1}
+DISTURBANCE = {"noise": 12, "babble": 2, "steady": 2, "clatter": 1, "calls": 1, "barks": 1}
+FIELD_SOUND = {"calls": 4, "barks": 1, "pulses": 1, "noise": 2, "notes": 1}
+ANYTHING_BUT_SPEECH = {"music": 2, "notes": 1, "calls": 3, "barks": 1, "clatter": 1, "noise": 1, "pulses": 1}
+ANYTHING = {"speech": 2, "music": 2, "notes": 3, "noise": 1, "calls": 1}
 
 SCENES = (
     # `separate`, with examples of every source.
     Scene(20, Known.ALL, [SPEECH, SPEECH]),
-    Scene(14, Known.ALL, [SPEECH, NOISE]),
-    Scene(6, Known.ALL, [SPEECH, DISTURBANCE]),
+    Scene(18, Known.ALL, [SPEECH, DISTURBANCE]),
     Scene(18, Known.ALL, [SPEECH, MUSIC]),
-    Scene(7, Known.ALL, [MUSIC, MUSIC | NOISE]),
-    Scene(3, Known.ALL, [NOTES | MUSIC, NOTES]),
+    Scene(12, Known.ALL, [INSTRUMENTS | {"music": 3}, INSTRUMENTS | NOISE]),
     Scene(18, Known.ALL, [FIELD_SOUND, BACKGROUND]),
-    Scene(2, Known.ALL, [SPEECH | NOTES | MUSIC, NOTES | SPEECH | {"pulses": 1}, NOISE | NOTES | MUSIC]),
-    Scene(1, Known.ALL, [NOTES, NOTES, NOTES, NOTES]),
+    Scene(3, Known.ALL, [ANYTHING] * 3),
+    Scene(1, Known.ALL, [ANYTHING] * 4),
     # `denoise --noise`: only the noise has examples, and the rest is what is wanted.
-    Scene(21, Known.FIRST, [NOISE, SPEECH]),
-    Scene(16, Known.FIRST, [DISTURBANCE_OR_MUSIC, SPEECH]),
-    Scene(14, Known.FIRST, [BACKGROUND, ANYTHING_BUT_SPEECH]),
+    Scene(30, Known.FIRST, [DISTURBANCE | {"music": 2}, SPEECH]),
+    Scene(16, Known.FIRST, [BACKGROUND, ANYTHING_BUT_SPEECH]),
     # `separate --rest`: only what is wanted has examples.
-    Scene(5, Known.FIRST, [{"speech": 2, "calls": 1} | NOTES | MUSIC, NOISE | MUSIC | {"steady": 1} | SPEECH]),
+    Scene(10, Known.FIRST, [{"speech": 3, "calls": 1} | INSTRUMENTS, BACKGROUND | MUSIC | SPEECH]),
     Scene(1, Known.FIRST_TWO, [SPEECH, SPEECH | MUSIC, BACKGROUND]),
-    # `denoise`, with no examples.
-    Scene(6, Known.NONE, [{"noise": 2, "steady": 1}, {"speech": 3, "calls": 1, "notes": 1}]),
+    # `denoise`, where the blind network is of no use.
+    Scene(3, Known.NONE, [{"noise": 2, "steady": 1}, {"speech": 1, "calls": 1, "pulses": 1}]),
 )
 
-RATES = {16000: 0.54, 8000: 0.29, 44100: 0.06, 32000: 0.03, 4000: 0.04, 400: 0.04}
+RATES = {16000: 0.44, 8000: 0.22, 44100: 0.13, 48000: 0.13, 4000: 0.04, 400: 0.04}
 """The chance of each rate. Low rates cost least, and teach the bands under 8 kHz as well as high ones do."""
 
 # Recordings at the lowest rates come from stethoscopes and electrodes, so most scenes there are replaced by this one.
@@ -71,6 +69,7 @@ LIVE = 0.12  # It is separated as a stream is, with no future and no long window
 ONE_IS_LOUD = 0.3  # One source is raised by `LOUD_DB`, as a voice is over a faint noise.
 LEVEL_WANDERS = 0.15  # Of each source, as when someone moves about.
 COMES_AND_GOES = 0.05  # Of each source.
+TAKE_TURNS = 0.2  # Two voices mostly speak one at a time.
 ONE_IS_ABSENT = 0.04  # A source that has examples does not sound, and its part must come out silent.
 
 LEVEL_SPREAD_DB = 2.5  # The standard deviation of each source's level.
@@ -84,8 +83,7 @@ SIMILAR_SOUND = 0.03  # The same, with no speech in the mixture. It is rare, as 
 CALLERS = ("calls", "barks", "notes")
 NEW_CALL = 0.6  # With no speech in the mixture, a caller gains a new call. So unknown calls are not taken for noise.
 NEW_CALL_IS_BRIEF = 0.6
-KNOCKS = 0.35  # Beside speech, a varied source gains knocks. So unknown knocks are not taken for the voice.
-KNOCK_KINDS = {"noise": 3, "clatter": 2, "barks": 1}
+OTHER_NOISE = 0.3  # Beside speech, a varied source gains bursts of any recorded noise, which are no part of the voice.
 UNHEARD_LEVEL_BESIDE_SPEECH = (0.3, 2.5)  # The range of an added sound's amplitude, against its source's.
 UNHEARD_LEVEL = (0.3, 8)
 
@@ -97,6 +95,10 @@ AMBIENCE_LEVEL = (0.05, 1.5)
 EXAMPLES_OF_OTHERS = {"speech": 0.3, "music": 0.05}  # The examples are only of a similar voice, or similar music.
 SHORT_EXAMPLES = dict.fromkeys(["noise", "steady", "babble", "barks", "clatter"], 0.45) | {"other": 0.15}
 SHORT_EXAMPLES_S = (1, 7)  # Users mark only a few seconds, and of a noise above all.
+MARKED = dict.fromkeys(["speech", "calls", "barks"], 0.2) | {"other": 0.0}
+"""The examples were marked over a background, which was then taken out as `separate` takes it out."""
+BACKGROUND_LEVEL = (0.1, 1.0)  # The range of its amplitude, against the examples'.
+MARKED_S = 10  # Such examples are no longer than this.
 IN_A_ROOM = dict.fromkeys(["notes", "calls", "barks", "clatter"], 0.6) | {"other": 0.12}  # Generated sounds are dry.
 REVERBERATION_S = (0.2, 0.9)
 RIPPLE_DB = 5  # The most by which a random equaliser ripples.

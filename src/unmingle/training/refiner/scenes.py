@@ -41,6 +41,9 @@ class Scenes:
             for sound in self._unheard_sounds(kind, source, sources, with_speech, length):
                 part += sound * (part.std() * effects.log_uniform(random, *levels) / (sound.std() + 1e-9))
         self._set_levels(truth, known)
+        if kinds[:2] == ["speech", "speech"] and random.random() < recipe.TAKE_TURNS:
+            floor = 10 * effects.wander(random, length, 5)  # Where this is near 0, both speak.
+            truth[:2] *= np.clip([3 + floor, 3 - floor], 0, 1)
         truth[-1] += 1e-5 * random.standard_normal(length, np.float32)  # No mixture may be wholly silent.
         if known is Known.NONE:
             return Mixture(rate, truth, [learn(list(quietest(truth.sum(0)[None], rate)), rate)], FRAMES)
@@ -78,10 +81,9 @@ class Scenes:
         if kind in recipe.CALLERS and not with_speech and random.random() < recipe.NEW_CALL:
             calls = synthetic.calls(random, rate, length, lowest_hz=float(random.choice([150, 1500])))
             yield calls * effects.bursts(random, length, rate) if random.random() < recipe.NEW_CALL_IS_BRIEF else calls
-        if kind in recipe.VARIED and with_speech and random.random() < recipe.KNOCKS:
-            other = effects.draw(random, recipe.KNOCK_KINDS)
-            knocks = effects.excerpt(random, self.pool.take(other, rate, origins).samples, length)
-            yield knocks * effects.bursts(random, length, rate) if other == "noise" else knocks
+        if kind in recipe.VARIED and with_speech and random.random() < recipe.OTHER_NOISE:
+            other = effects.excerpt(random, self.pool.take("noise", rate, origins).samples, length)
+            yield other * effects.bursts(random, length, rate)
 
 
 def _character(source: AugmentedSource) -> Array:

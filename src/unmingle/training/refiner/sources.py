@@ -9,8 +9,11 @@ import soxr
 from unmingle.dsp.arrays import Array
 from unmingle.dsp.grid import grid
 from unmingle.dsp.smoothing import drift
+from unmingle.methods.default import METHOD
+from unmingle.methods.refiner.runtime import shipped
 from unmingle.methods.templates.learning import learn
 from unmingle.methods.templates.model import Templates
+from unmingle.progress import ignore_progress
 from unmingle.training import effects, synthetic
 from unmingle.training.refiner import recipe
 
@@ -85,6 +88,8 @@ class SourcePool:
         both = effects.colour(random, np.concatenate([examples, mixed]), rate, ripple_db, tilt_db, reverb_s)
         both += random.standard_normal(len(both), np.float32) * np.float32(1e-4 * both.std() + 1e-9)
         examples, mixed = both[: len(examples)], both[len(examples) :]
+        if rate > 4000 and random.random() < recipe.MARKED.get(kind, recipe.MARKED["other"]):
+            examples = self._marked(examples[: recipe.MARKED_S * rate], rate)
         if random.random() < recipe.OTHER_MICROPHONE:
             mixed = effects.colour(random, mixed, rate, random.uniform(0, recipe.OTHER_MICROPHONE_RIPPLE_DB))
         return AugmentedSource(origin, mixed - drift(mixed, rate), learn([examples], rate))
@@ -108,6 +113,14 @@ class SourcePool:
             level = effects.log_uniform(random, *recipe.AMBIENCE_LEVEL)
             samples = samples + ambience * np.float32(level * samples.std() / (ambience.std() + 1e-9))
         return samples, origin, speed
+
+    def _marked(self, examples: Array, rate: int) -> Array:
+        """What is left of the examples once a background has been added, and taken out again."""
+        noise = self.take(effects.draw(self.random, recipe.BACKGROUND), rate, [])
+        under = effects.excerpt(self.random, noise.samples, len(examples))
+        gain = effects.log_uniform(self.random, *recipe.BACKGROUND_LEVEL) * examples.std() / (under.std() + 1e-9)
+        marked = (examples + np.float32(gain) * under)[None]
+        return METHOD.separate(marked, rate, [noise.model], True, shipped(), ignore_progress)[1, 0]
 
     def _similar_examples(self, examples: Array, origin: int, rate: int, speed: float) -> Array:
         """Of six other clips of the same kind, the two that are nearest in the lowest cells, where pitch shows."""

@@ -11,7 +11,7 @@ from unmingle.training.refiner.samples import Batch, collate, errors, samples_of
 from unmingle.training.refiner.scenes import Scenes
 from unmingle.training.refiner.sources import Clip
 
-MIXTURES = 120
+MIXTURES = 200
 FAINT = 1e-3  # An error under this share of the mixture's power counts as none.
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from unmingle.dsp.arrays import Array
 from unmingle.dsp.grid import Grid
-from unmingle.methods.enhancer import runtime
-from unmingle.methods.enhancer.features import RunningMean, describe
-from unmingle.methods.enhancer.filtering import HOLD, REACH, filtered, presence_of, widening
+from unmingle.methods.blind import runtime
+from unmingle.methods.blind.features import RunningMean, describe
+from unmingle.methods.blind.filtering import HOLD, REACH, filtered, presence_of, widening
 
 PARTS = ["speech", "music", "other", "noise"]
 """`other` is what is not steady noise, such as birdsong. It is silent while there is speech or music, and for a while

@@ -19,11 +19,16 @@ HOLD = 500  # A pause must last for so many frames, 10 s, before it counts as a 
 
 
 class Keep(IntEnum):
-    """The network gives one filter for each of these."""
+    """The enhancer gives one filter for each of these."""
 
     SPEECH = 0
     SPEECH_AND_MUSIC = 1
     ALL_BUT_STEADY_NOISE = 2
+
+
+VOICES = slice(1, 3)
+"""The splitter has the same graph, and gives these two filters for two voices. Either person may come first, but stays
+so for as long as the network hears at a time."""
 
 
 def presence_of(log_odds: Array) -> tuple[Array, Array]:

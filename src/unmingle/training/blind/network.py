@@ -1,4 +1,4 @@
-"""The enhancer: a small U-Net over bands and frames, with recurrent paths that see the whole spectrum at once.
+"""Both blind networks: a small U-Net over bands and frames, with recurrent paths that see the whole spectrum at once.
 
 Most of its work is in convolutions, which a processor trains four times as fast as LSTMs of the same arithmetic.
 Inside, values are (batch, frames, bands, channels).
@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from unmingle.dsp.arrays import Array
-from unmingle.methods.enhancer.features import CELLS, FEATURES
-from unmingle.methods.enhancer.filtering import TERMS, Keep
+from unmingle.methods.blind.features import CELLS, FEATURES
+from unmingle.methods.blind.filtering import TERMS, Keep
 from unmingle.training.layers import AlongTime
 
 FINE_BANDS, FINE_WIDTH = 48, 48  # At both ends of the U, a band is four cells.
@@ -89,7 +89,7 @@ class Presence(nn.Module):
         return self.out(change).transpose(0, 1).float(), state
 
 
-class Enhancer(nn.Module):
+class BlindNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.stem = nn.Linear(3 * CELLS // FINE_BANDS * FEATURES, FINE_WIDTH)
@@ -116,12 +116,18 @@ class Enhancer(nn.Module):
         network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
         return network
 
+    def compile_blocks(self) -> None:
+        """Fuse the small operations of the blocks that have no LSTM, for a GPU."""
+        for block in self.modules():
+            if isinstance(block, Neighbourhood):
+                block.compile(dynamic=False)
+
     def forward(
-        self, features: Tensor, ahead: bool, states: Sequence[Tensor] = (), keep: Tensor | None = None
+        self, features: Tensor, ahead: bool, states: Sequence[Tensor] = ()
     ) -> tuple[Tensor, Tensor, list[Tensor]]:
         """The filters, the `Presence`, and the states to go on from, for (batch, frames, CELLS, FEATURES) features.
 
-        The filters are (batch, Keep, TERMS, frames, CELLS). With `keep`, each clip gets only that one of its own.
+        The filters are (batch, Keep, TERMS, frames, CELLS).
         """
         batch, waiting, next_states = features.shape[0], iter(states), []
 
@@ -143,10 +149,7 @@ class Enhancer(nn.Module):
         fine = fine + through(self.decoder, fine)
 
         raw = self.head(fine.relu()).reshape(batch, -1, FINE_BANDS, len(Keep), TERMS, CELLS // FINE_BANDS)
-        raw = raw.permute(0, 3, 4, 1, 2, 5)
-        if keep is not None:
-            raw = raw[torch.arange(batch), keep][:, None]
-        raw = raw.flatten(4).float()
+        raw = raw.permute(0, 3, 4, 1, 2, 5).flatten(4).float()
         gain = (2 * raw[:, :, :1]).sigmoid()
         doubt = gain * (1.05 - gain)  # A cell that is surely all kept or all removed stays so.
         return torch.cat([gain, doubt * raw[:, :, 1:]], 2), presence, next_states

@@ -1,4 +1,4 @@
-"""What the enhancer sees: the same cells at every rate, of which those above half the rate are silent."""
+"""What the blind networks see: the same cells at every rate, of which those above half the rate are silent."""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -33,7 +33,7 @@ MEMORY = 200  # Live audio is set against its mean over about so many frames, as
 SILENCE = 1e-20
 
 
-class _EnhancerGrid(Grid):
+class _BlindGrid(Grid):
     @cached_property
     def stft(self) -> Stft:
         hop = 2 * round(HOP_S * self.rate / 2)  # Even, since a stream may take half a hop at a time.
@@ -45,8 +45,8 @@ class _EnhancerGrid(Grid):
 
 
 @lru_cache(maxsize=16)
-def enhancer_grid(rate: int) -> Grid:
-    return _EnhancerGrid(rate, span=1)
+def blind_grid(rate: int) -> Grid:
+    return _BlindGrid(rate, span=1)
 
 
 @dataclass
@@ -82,7 +82,7 @@ def describe(spectra: Array, cells: Grid, past: tuple[Array, RunningMean, Runnin
         logs = log_power(powers, level := levels[sounding].mean(), cells)
         typical = logs[sounding].mean(0)
     features = np.zeros((len(logs), CELLS, FEATURES), np.float32)
-    features[..., 0], features[..., 2] = scaled_level(np.log([DEPTH])), DEPTH**0.2
+    features[..., 0], features[..., 2] = scaled_level(np.log(DEPTH)), DEPTH**0.2
     own = features[:, : len(cells.starts)]
     np.stack(describe_mixture(spectra, before, logs, level, typical, cells), -1, out=own)
     own[..., 3:] *= (1 - DEPTH * np.exp(-logs))[..., None]  # An empty cell has no phase, as one that is missing.

@@ -7,7 +7,7 @@ import soxr
 import unmingle
 from unmingle import Audio, Span, Stream, UnmingleError
 from unmingle.dsp.metrics import energy, ratio_db, snr
-from unmingle.methods.enhancer.features import CELLS, describe, enhancer_grid
+from unmingle.methods.blind.features import CELLS, blind_grid, describe
 
 RATE = 16_000
 
@@ -55,7 +55,7 @@ def streamed(samples, rate=RATE, block=1 << 30, **options):
 def test_features_do_not_depend_on_the_rate_or_the_level(voice, hiss):
     narrow = soxr.resample(soxr.resample(voice + hiss[: len(voice)], RATE, 14_000), 14_000, RATE)
     low, high = (
-        describe(enhancer_grid(rate).stft.analyse(gain * soxr.resample(narrow, RATE, rate)[None]), enhancer_grid(rate))
+        describe(blind_grid(rate).stft.analyse(gain * soxr.resample(narrow, RATE, rate)[None]), blind_grid(rate))
         for rate, gain in [(RATE, 1), (48_000, 0.01)]
     )
     assert low.shape[1:] == (CELLS, 7)

@@ -1,1 +1,0 @@
-"""The network that knows speech and music without examples, and takes the noise from around them."""

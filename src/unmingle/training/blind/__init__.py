@@ -1,0 +1,1 @@
+"""Training of the two blind networks, the enhancer and the splitter."""
