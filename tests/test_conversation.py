@@ -8,8 +8,9 @@ import soxr
 
 import unmingle
 from unmingle import Audio, Span, UnmingleError
-from unmingle.activity.voices import conversation, encoder
+from unmingle.activity.voices import encoder
 from unmingle.activity.voices.fingerprints import discriminate
+from unmingle.dsp.markov import forward_backward
 from unmingle.dsp.metrics import energy, ratio_db, si_sdr
 
 RATE = 16000
@@ -148,7 +149,7 @@ def test_the_posteriors_are_those_of_the_textbook_recursion():
         backward[-1 - frame] = transitions @ (backward[-frame] * likelihoods[-frame])
     wanted = onward * backward / (onward * backward).sum(1, keepdims=True)
     np.testing.assert_allclose(
-        conversation._forward_backward(likelihoods, np.array([np.eye(2), transitions]), np.ones(450)), wanted, atol=1e-6
+        forward_backward(likelihoods, np.array([np.eye(2), transitions]), np.ones(450)), wanted, atol=1e-6
     )
 
 

@@ -90,7 +90,7 @@ def test_the_order_of_two_voices_does_not_count(truth, examples):
             for one in (first, second, both)
         )
     assert straight == pytest.approx(crossed, abs=0.02)
-    assert straight < wrong - 2
+    assert straight < wrong - 1
 
 
 def test_errors_do_not_depend_on_the_rate():

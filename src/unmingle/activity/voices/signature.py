@@ -54,7 +54,7 @@ def signature_of(clips: Sequence[Array], rate: int, least_share: float = SURELY_
 
 def is_mostly_speech(samples: Array, rate: int) -> bool:
     """Whether, at a glance, somebody speaks in the loud moments of (channels, length) samples."""
-    speech = encoder.encode([_middles(samples[samples.var(1).argmax()], int(GLANCE_S * rate))[None]], rate)
+    speech = encoder.encode([_middles(samples[np.ptp(samples, axis=1).argmax()], int(GLANCE_S * rate))[None]], rate)
     return bool(np.average(speech.present, weights=speech.loudness + 1e-12) > LIKELY_SPEECH)
 
 
