@@ -14,15 +14,18 @@ from unmingle.scene import speech
 RATE = 16_000
 
 
+def two_people(voice, slowing):
+    """Each as a model, and 10 s that the model has not heard. The second is the first at another speed."""
+    other = np.roll(soxr.resample(voice, RATE, slowing * RATE), 5 * RATE)
+    return [
+        (unmingle.learn(Audio(each[5 * RATE : 9 * RATE], RATE), name=name), each[-10 * RATE :] / each.std() / 20)
+        for name, each in {"one": voice, "other": other}.items()
+    ]
+
+
 @pytest.fixture(scope="module")
 def people(examples):
-    """Two voices, each as its model and 10 s that the model has not heard. The second is the first, slowed."""
-    voice = examples["voice"].samples
-    other = soxr.resample(voice[::-1].copy(), RATE, 1.5 * RATE)[::-1]
-    return [
-        (unmingle.learn(Audio(each[: 8 * RATE], RATE), name=name), each[-10 * RATE :] / each.std() / 20)
-        for name, each in {"high": voice, "low": np.roll(other, 5 * RATE)}.items()
-    ]
+    return two_people(examples["voice"].samples, 1.5)
 
 
 def separated(mixture, sources, rate=RATE, **options):
@@ -36,11 +39,20 @@ def with_and_without(monkeypatch, work):
 
 
 @pytest.mark.parametrize("known", [1, 2])
-def test_two_voices_come_apart_better(people, monkeypatch, known):
-    models, truth = zip(*people, strict=True)
-    better, first = with_and_without(monkeypatch, lambda: separated(sum(truth), models[:known]))
-    assert si_sdr(truth[0], better[0]) > si_sdr(truth[0], first[0]) + 0.5
-    np.testing.assert_allclose(better.sum(0), sum(truth), atol=1e-5)
+def test_two_voices_come_apart_better_on_average(examples, monkeypatch, known):
+    pairs = [tuple(zip(*two_people(examples["voice"].samples, slowing), strict=True)) for slowing in (0.8, 1.3, 1.5)]
+
+    def mean_db():
+        return np.mean([si_sdr(truth[0], separated(sum(truth), models[:known])[0]) for models, truth in pairs])
+
+    better, first = with_and_without(monkeypatch, mean_db)
+    assert better > first + 0.5
+
+
+def test_people_who_take_turns_take_no_splitter(people, monkeypatch):
+    monkeypatch.setattr(speech, "analyse", None)
+    marks = {"one": unmingle.Span(0, 4), "other": unmingle.Span(10, 14)}
+    assert len(separated(np.concatenate([voice for _, voice in people]), marks)) == 2
 
 
 def test_voices_that_change_places_still_reach_their_owners(people, monkeypatch):

@@ -43,6 +43,7 @@ class SceneAnalysis:
     ) -> None:
         self.recording, self.rest, self._progress = recording, rest, progress
         self.turns: Turns | None = None
+        self.take_turns = False  # Whether there are several speakers, who seldom speak at once.
         self.speakers: list[Role] = []  # Those whom `turns` follows, in its order.
         with parallel.single_blas():
             self.roles = [Role.of(each, recording, rest) for each in given]
@@ -133,6 +134,7 @@ class SceneAnalysis:
             for index, centroid in enumerate(turns.centroids[len(voices) :])
         ]
         self.turns, self.speakers, self.roles = turns, voices + found, self.roles + found
+        self.take_turns = len(self.speakers) > 1 and self._speech.share_overlapped() <= MOST_OVERLAPPED
         self._note_doubles(turns)
 
     def _note_doubles(self, turns: Turns) -> None:

@@ -57,7 +57,9 @@ def learn_scene(analysis: SceneAnalysis) -> Scene:
         taker = going_on[0] if going_on else rest_row
         # A part that carries a shared background must go on in the others' marks, or they would get all of it there.
         exempt = ground.within if is_shared else going_on
-        return replace(scene, activity=analysis.activity(rows, exempt), background=taker)
+        return replace(
+            scene, activity=analysis.activity(rows, exempt), background=taker, take_turns=analysis.take_turns
+        )
 
 
 def _scene(analysis: SceneAnalysis, ground: Background) -> Scene:

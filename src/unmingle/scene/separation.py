@@ -34,6 +34,7 @@ class Scene:
     free: bool = False  # Whether there is a part with no model at all, which also goes to the rest.
     activity: Activity | None = None
     background: int | None = None  # The row that takes what silent sources give up.
+    take_turns: bool = False  # Whether its speakers seldom speak at once.
 
     @classmethod
     def of_marks(cls, models: Sequence[Model], marks: Sequence[Sequence[Span]], recording: Recording) -> Scene:
@@ -69,7 +70,9 @@ class Scene:
             parts = np.zeros((rows, *chunk.shape), np.float32)
             if len(sounding) > 1:
                 known = [models[row] for row in sounding if row < len(models)]
-                parts[sounding] = separate_chunk(chunk, recording.rate, known, self.free, refiner, share)
+                parts[sounding] = separate_chunk(
+                    chunk, recording.rate, known, self.free, refiner, share, self.take_turns
+                )
             else:
                 parts[sounding[0] if len(sounding) else 0] = chunk
             for part, model in zip(parts, models, strict=False):
@@ -87,12 +90,18 @@ class Scene:
 
 
 def separate_chunk(
-    chunk: Array, rate: int, models: Sequence[Model], rest: bool, refiner: Refiner | None, progress: Progress
+    chunk: Array,
+    rate: int,
+    models: Sequence[Model],
+    rest: bool,
+    refiner: Refiner | None,
+    progress: Progress,
+    take_turns: bool = False,
 ) -> Array:
     """(channels, length) samples as (parts, channels, length). Without a `refiner`, no network is used at all."""
     method, priors = method_named(models[0].method), [model.prior for model in models]
     parts = method.separate(chunk, rate, priors, rest, refiner, portion(progress, 0, 0.7) if refiner else progress)
     if refiner and method.pace(priors) == 1:
         voices = [model.voice if model.voice and model.voice.is_current else None for model in models]
-        speech.reconsider(parts, rate, voices + [None] * rest, rest)
+        speech.reconsider(parts, rate, voices + [None] * rest, rest, take_turns)
     return parts

@@ -32,17 +32,20 @@ LEAST_GAIN = 0.01  # The same for the splitter's gains.
 SILENCE = 1e-12
 
 
-def reconsider(parts: Array, rate: int, voices: Sequence[Signature | None], has_rest: bool) -> None:
+def reconsider(parts: Array, rate: int, voices: Sequence[Signature | None], has_rest: bool, take_turns: bool) -> None:
     """Change (parts, channels, length) in place, and keep their sum.
 
     `voices` has each part's signature, or None. With `has_rest`, the last part has no examples and may be anyone's.
+    Where people `take_turns`, their activity tells them apart, and the splitter would double the time for 0.1 dB.
     """
     if rate < LOWEST_RATE or not (any(voices) or (has_rest and is_mostly_speech(parts[-1], rate))):
         return
     mixture = parts.sum(0)
     enhancer = None if all(voices) else analyse("enhancer", mixture, rate)
-    splitter = analyse("splitter", mixture, rate) if sum(map(bool, voices)) + has_rest > 1 else None
-    _blend(parts, enhancer, splitter, voices, has_rest)
+    overlap = sum(map(bool, voices)) + has_rest > 1 and not take_turns
+    splitter = analyse("splitter", mixture, rate) if overlap else None
+    if enhancer or splitter:
+        _blend(parts, enhancer, splitter, voices, has_rest)
 
 
 def _blend(
