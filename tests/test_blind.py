@@ -7,6 +7,7 @@ import soxr
 import unmingle
 from unmingle import Audio, Span, Stream, UnmingleError
 from unmingle.dsp.metrics import energy, ratio_db, snr
+from unmingle.methods.blind import runtime
 from unmingle.methods.blind.features import CELLS, blind_grid, describe
 
 RATE = 16_000
@@ -67,6 +68,25 @@ def test_clean_speech_and_music_stay(voice, music):
     assert snr(music, denoised(music)) > 20
     both = voice + under(voice, music, 6)
     assert snr(both, denoised(both)) > 20
+
+
+@pytest.mark.parametrize("music_log_odds", [-1.0, 0.0, 0.5])
+def test_what_may_be_music_stays_where_nobody_speaks(music, monkeypatch, music_log_odds):
+    run = runtime.run
+
+    def doubtful(*arguments):
+        filters, log_odds = run(*arguments)
+        return filters, np.full_like(log_odds, music_log_odds)
+
+    monkeypatch.setattr(runtime, "run", doubtful)
+    assert snr(music, denoised(music)) > 20
+
+
+def test_drums_after_a_tune_stay(music):
+    rng, time = np.random.default_rng(0), np.arange(RATE // 4) / RATE
+    kick, snare = np.sin(400 * time) * np.exp(-20 * time), rng.normal(0, 0.4, len(time)) * np.exp(-35 * time)
+    piece = np.r_[music, under(music, np.r_[kick, snare], 0)]
+    assert snr(piece, denoised(piece)) > 20
 
 
 def test_noise_goes_whether_steady_or_not(voice, music, hiss):

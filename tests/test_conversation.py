@@ -12,6 +12,8 @@ from unmingle.activity.voices import encoder
 from unmingle.activity.voices.fingerprints import discriminate
 from unmingle.dsp.markov import forward_backward
 from unmingle.dsp.metrics import energy, ratio_db, si_sdr
+from unmingle.methods.blind.analysis import analyse
+from unmingle.scene import speech
 
 RATE = 16000
 TURNS = {
@@ -57,6 +59,16 @@ def test_each_speaker_gets_their_turns_and_is_silent_in_the_others(talk, tracks)
         for name in TURNS
         for turn in TURNS[name]
     )
+
+
+def test_people_who_take_turns_take_no_splitter(talk, voices, monkeypatch):
+    used = []
+    monkeypatch.setattr(speech, "analyse", lambda name, *rest: used.append(name) or analyse(name, *rest))
+    unmingle.separate(talk, MARKS)
+    assert "splitter" not in used
+    together = Audio(voices["a"][: 6 * RATE] + voices["b"][: 6 * RATE], RATE)
+    unmingle.separate(together, {name: Audio(each[6 * RATE :], RATE) for name, each in voices.items()})
+    assert "splitter" in used
 
 
 def test_speakers_are_found_with_no_marks_in_order_of_first_speech(talk, tracks, tmp_path, command):

@@ -49,12 +49,6 @@ def test_two_voices_come_apart_better_on_average(examples, monkeypatch, known):
     assert better > first + 0.5
 
 
-def test_people_who_take_turns_take_no_splitter(people, monkeypatch):
-    monkeypatch.setattr(speech, "analyse", None)
-    marks = {"one": unmingle.Span(0, 4), "other": unmingle.Span(10, 14)}
-    assert len(separated(np.concatenate([voice for _, voice in people]), marks)) == 2
-
-
 def test_voices_that_change_places_still_reach_their_owners(people, monkeypatch):
     models, truth = zip(*people, strict=True)
     usual = separated(sum(truth), models)

@@ -15,7 +15,7 @@ TERMS = 3
 SPEECH_LOG_ODDS = 3.0, 5.0  # High, since an animal that is taken for a voice would cost the calls around it.
 MUSIC_LOG_ODDS = -1.0, 1.0
 REACH = 75  # The frames on each side over which the log odds are averaged: 1.5 s.
-HOLD = 500  # A pause must last for so many frames, 10 s, before it counts as a stretch with neither speech nor music.
+HOLD = 500  # A pause must last for so many frames, 10 s, before it counts as a stretch without speech.
 
 
 class Keep(IntEnum):
@@ -40,15 +40,17 @@ def presence_of(log_odds: Array) -> tuple[Array, Array]:
     return speech, music
 
 
-def widening(filters: Array, music: Array, either: Array) -> Array:
+def widening(filters: Array, music: Array, spoken: Array) -> Array:
     """Three filters, (3, TERMS, frames, cells): for speech, for that and any music, and for all that is wanted.
 
-    `filters` are the network's, one for each `Keep`. `music` tells for each frame whether there is music, and `either`
-    whether there is speech or music nearby. Where there is neither, all but the steady noise is wanted.
+    `filters` are the network's, one for each `Keep`. `music` tells for each frame whether there is music, and `spoken`
+    whether there is speech nearby. Where there is neither, all but the steady noise is wanted. So a sound that may
+    or may not be music, as drums are, is safe unless somebody speaks.
     """
     speech, both, unsteady = filters
     with_music = speech + music[:, None] * (both - speech)
-    return np.stack([speech, with_music, unsteady + either[:, None] * (with_music - unsteady)])
+    neither = (1 - music) * (1 - spoken)
+    return np.stack([speech, with_music, with_music + neither[:, None] * (unsteady - speech)])
 
 
 def filtered(spectra: Array, weights: Array, cells: Grid) -> Array:
