@@ -5,13 +5,15 @@ RECORDINGS is as for benchmarks.marks.
 
 import tempfile
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import permutations
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import resemblyzer
 import soxr
+import torch
 
 import unmingle
 from benchmarks.marks import RATE, Mark, ours, scenes, scorer
@@ -23,7 +25,9 @@ from unmingle import Audio
 
 @cache
 def peer_encoder() -> resemblyzer.VoiceEncoder:
-    return resemblyzer.VoiceEncoder("cpu", verbose=False)
+    # The weights in its package are in a format from before PyTorch 1.6, which torch no longer reads by default.
+    with mock.patch("torch.load", partial(torch.load, weights_only=False)):
+        return resemblyzer.VoiceEncoder("cpu", verbose=False)
 
 
 def likeliest_speaker(samples: np.ndarray, rate: int, marks: Sequence[Mark]) -> Parts:
