@@ -1,7 +1,8 @@
 """A second opinion on the parts of a recording with speech in it.
 
 The blind networks know speech from other sound, and one voice from another, but not which source is which. The first
-estimate and the signatures tell that. The two opinions err in different places, so their blend beats both.
+estimate and the signatures tell that. The two opinions err in different places, so their blend
+is better than either on average.
 """
 
 from collections.abc import Sequence
@@ -42,8 +43,8 @@ def reconsider(parts: Array, rate: int, voices: Sequence[Signature | None], has_
         return
     mixture = parts.sum(0)
     enhancer = None if all(voices) else analyse("enhancer", mixture, rate)
-    overlap = sum(map(bool, voices)) + has_rest > 1 and not take_turns
-    splitter = analyse("splitter", mixture, rate) if overlap else None
+    needs_splitting = sum(map(bool, voices)) + has_rest > 1 and not take_turns
+    splitter = analyse("splitter", mixture, rate) if needs_splitting else None
     if enhancer or splitter:
         _blend(parts, enhancer, splitter, voices, has_rest)
 
@@ -55,7 +56,8 @@ def _blend(
     voices: Sequence[Signature | None],
     has_rest: bool,
 ) -> None:
-    blind = enhancer or splitter
+    """Make a filter for each part from the networks that ran, and move the `parts` towards what those let through."""
+    blind = enhancer or splitter  # Both have the same spectra.
     assert blind is not None
     centred = parts - parts.mean(-1, keepdims=True)  # Offsets stay where they are.
     analysed = parallel.each(lambda part: power(blind.cells.stft.analyse(part / blind.scale)), centred)
@@ -68,7 +70,7 @@ def _blend(
     if splitter:
         pair = splitter.filters[VOICES]
         gains = pair[:, :1] + LEAST_GAIN
-        pair = pair + (speech - pair.sum(0)) * (gains / gains.sum(0))
+        pair = pair + (speech - pair.sum(0)) * (gains / gains.sum(0))  # Now the two voices add up to the speech.
         filters = np.einsum("tvp,vktc->pktc", owners_of(splitter, pair[:, 0], masks, voices, has_rest), pair)
     else:
         filters = _shares(speech[0], powers, masks) * speech
@@ -78,10 +80,11 @@ def _blend(
     first = np.sqrt(masks) / np.sqrt(masks).sum(0)  # As gains, like the filters' first terms.
     trust = _trust(filters[:, 0], first, powers.sum(0))[:, None]
     blend = first + trust * (filters[:, 0] - first)
+    # The filters will be weighted by the trust, so the sharpening is divided by it first.
     filters[:, 0] += SHARPENING / trust * (np.square(blend) / np.square(blend).sum(0) - blend)
     times = np.arange(blind.length) / blind.cells.stft.hop
     envelope = np.interp(times, np.arange(len(trust)), trust[:, 0]).astype(np.float32)
-    for index in range(len(parts) - 1):
+    for index in range(len(parts) - 1):  # The last part takes up the difference, which keeps the sum.
         change = envelope * (blind.through(filters[index]) - centred[index])
         parts[index] += change
         parts[-1] -= change

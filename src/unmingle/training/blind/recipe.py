@@ -29,7 +29,7 @@ class Scene(NamedTuple):
     keep: Keep
     kept: list[Layer]
     removed: list[Layer]
-    one_microphone: float = 0.0  # The chance that the kept sounds have the same mean spectrum, and take turns.
+    one_microphone: float = 0.0  # The chance that the kept sounds have the same mean spectrum. They may take turns.
 
 
 CLEAN_SPEECH = {"clean-speech": 1}
@@ -52,21 +52,21 @@ STEADY_NOISE = {"steadied": 3, "hiss": 2}
 EVENTS = {"calls": 4, "nature": 2, "barks": 1, "pulses": 1, "clatter": 1, "music": 2, "tones": 1, "clean-speech": 1}
 OVER_A_FLOOR = ("calls", "nature", "barks", "pulses", "clatter")  # These come with a steady noise, which is taken out.
 
-VOICES = [Layer(CLEAN_SPEECH), Layer(CLEAN_SPEECH, (-8, 0), 0.06)]  # Everyone who is near the microphone is kept.
+NEAR_VOICES = [Layer(CLEAN_SPEECH), Layer(CLEAN_SPEECH, (-8, 0), 0.06)]  # A second person is kept too.
 TWO_VOICES = [Layer(SPEECH, (-3, 3)), Layer(SPEECH, (-6, 3))]
 NOISES = [Layer(NOISE, (-22, 4)), Layer(NOISE, (-32, -4), 0.35), Layer(STEADY_NOISE, (-45, -15), 0.3)]
 FAINT_NOISE = [Layer(NOISE, (-45, -20), 0.5)]
-# With more clean music than this, or fainter noise, the loss is least for a filter that never removes anything.
+# If music were clean more often, or its noise fainter, the network would learn never to remove anything from it.
 NOISE_IN_MUSIC = [Layer(NOISE, (-16, 4), 0.7), Layer(STEADY_NOISE, (-24, 0), 0.55)]
 
 ENHANCER_SCENES = {
-    "speech in noise": Scene(62, Keep.SPEECH, VOICES, NOISES),
-    "clean speech": Scene(5, Keep.SPEECH, VOICES, FAINT_NOISE),
+    "speech in noise": Scene(62, Keep.SPEECH, NEAR_VOICES, NOISES),
+    "clean speech": Scene(5, Keep.SPEECH, NEAR_VOICES, FAINT_NOISE),
     "long pause": Scene(3, Keep.SPEECH, [], NOISES),
     "speech from music": Scene(
         6, Keep.SPEECH, [Layer(CLEAN_SPEECH, chance=0.9)], [Layer({"music": 1}, (-20, 3)), *FAINT_NOISE]
     ),
-    "speech and music": Scene(6, Keep.SPEECH_AND_MUSIC, [*VOICES, Layer(MUSIC, (-18, 3), 0.85)], NOISE_IN_MUSIC),
+    "speech and music": Scene(6, Keep.SPEECH_AND_MUSIC, [*NEAR_VOICES, Layer(MUSIC, (-18, 3), 0.85)], NOISE_IN_MUSIC),
     "music in noise": Scene(10, Keep.SPEECH_AND_MUSIC, [Layer(MUSIC)], NOISE_IN_MUSIC),
     "events in steady noise": Scene(
         8,
@@ -98,7 +98,7 @@ SWELLS = 0.2  # A noise's level wanders.
 RIPPLE_DB = {"clean-speech": 5, "speech": 3, "other": 7}  # The most by which a random equaliser ripples.
 TILT_SPREAD_DB = {"clean-speech": 1.0, "speech": 0.7, "other": 1.8}  # The standard deviation of its slope, per octave.
 RUMBLE = 0.25  # A noise is tilted further towards the bass, as walls, vehicles and wind leave it.
-# What is kept keeps its echo, since taking that away makes a voice sound unlike the recording.
+# The chance of a room's echo. What is kept keeps it, since a dry voice would sound unlike the recording.
 IN_A_ROOM = {
     "clean-speech": 0.15,
     "speech": 0.15,
@@ -107,7 +107,7 @@ IN_A_ROOM = {
     "music": 0.1,
     "other": 0.3,
 }
-OVERDRIVEN = 0.03
+OVERDRIVEN = 0.03  # A sound is distorted, as by too high a gain.
 STARTS_OR_STOPS = 0.15  # A sound is there for only a part of the clip.
 BRIGHTENED = 0.7  # A recording that is narrower than the rate gains a top band, so that bandwidth tells nothing.
 

@@ -19,7 +19,7 @@ from unmingle.training.library import folder, play
 LEVEL_BLOCK_S = 0.1  # A sound's level is that of its blocks of this length that are within `ACTIVE` of the loudest.
 ACTIVE = 1e-3
 READY = 150  # So many sounds of each kind are kept to be used again.
-FRESH = 4
+FRESH = 4  # The sounds of a kind that were used last, which the next layer may not take.
 
 
 class Clip(NamedTuple):
